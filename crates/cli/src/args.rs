@@ -1,0 +1,55 @@
+//! The commands and the options that they share.
+
+use clap::{Args, Parser, Subcommand};
+use phonara::io::Reader;
+
+use crate::commands::{evaluate, features, inspect, predict, train};
+
+/// Turns speech into class probabilities.
+#[derive(Parser)]
+#[command(name = "phonara", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print the result as one JSON object
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Threads to use; the result never depends on it [default: all]
+    #[arg(long, global = true, value_name = "N")]
+    pub threads: Option<usize>,
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Train and test a phone classifier on synthetic speech; needs no files
+    Demo,
+    /// Fit a model and save it
+    Train(Box<train::Args>),
+    /// Score a model on labelled data
+    Evaluate(evaluate::Args),
+    /// Print the class probabilities of new data
+    Predict(predict::Args),
+    /// Write features to a file
+    Features(features::Args),
+    /// Describe an audio file, a label file, a corpus or a model
+    Inspect(inspect::Args),
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reading files")]
+pub struct Reading {
+    /// The audio channel to use, counting from 1 [default: mix all down]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    channel: Option<u16>,
+    /// The encoding of text files, such as windows-1252 [default: UTF-8, or UTF-16 by its mark]
+    #[arg(long, global = true, value_name = "NAME")]
+    encoding: Option<String>,
+}
+
+impl Reading {
+    pub fn reader(&self) -> Reader {
+        Reader { encoding: self.encoding.clone(), channel: self.channel.map(usize::from) }
+    }
+}

@@ -1,0 +1,8 @@
+//! One module for each command.
+
+pub mod demo;
+pub mod evaluate;
+pub mod features;
+pub mod inspect;
+pub mod predict;
+pub mod train;

@@ -1,0 +1,99 @@
+//! Reading the DATA argument of any task.
+
+use std::path::{Path, PathBuf};
+
+use phonara::io::{Dataset, Place, Reader, Table, TableSamples};
+use phonara::tasks::{AnyClassifier, Input, Task};
+use phonara::{Error, Kind, Result};
+
+use crate::output::warn;
+
+/// Samples of any task, with what is known about each.
+pub struct Data {
+    pub source: PathBuf,
+    pub input: Input<'static>,
+    pub labels: Option<Vec<String>>,
+    pub speakers: Option<Vec<String>>,
+    pub column_names: Option<Vec<String>>,
+    /// Empty for tables.
+    pub places: Vec<Place>,
+}
+
+impl Data {
+    /// Reads training data.
+    pub fn read(task: Task, path: &Path, reader: &Reader) -> Result<Self> {
+        match task {
+            Task::Phones => Ok(Self::from_audio(path, reader.corpus(path)?.segments()?)),
+            Task::Utterances => Ok(Self::from_audio(path, reader.corpus(path)?.utterances()?)),
+            Task::Table => Ok(Self::from_table(path, reader.table(path)?)),
+        }
+    }
+
+    /// Reads data in the form that `classifier` takes.
+    pub fn read_for(classifier: &AnyClassifier, path: &Path, reader: &Reader) -> Result<Self> {
+        let model = classifier.model();
+        let Some(rate) = model.sample_rate() else {
+            return Ok(Self::from_table(
+                path,
+                reader.table_for(path, classifier.column_names(), model.input_width())?,
+            ));
+        };
+        let data = Self::read(model.task(), path, reader)?;
+        data.warn_of_missing_band(rate);
+        Ok(data)
+    }
+
+    fn from_audio(path: &Path, Dataset { clips, labels, speakers, places }: Dataset) -> Self {
+        Self {
+            source: path.to_owned(),
+            input: Input::Clips(clips),
+            labels,
+            speakers,
+            column_names: None,
+            places,
+        }
+    }
+
+    fn from_table(path: &Path, Table { samples, column_names, labels, speakers }: Table) -> Self {
+        let input = match samples {
+            TableSamples::Rows(rows) => Input::Rows(rows),
+            TableSamples::Sequences(sequences) => Input::Sequences(sequences.into()),
+        };
+        Self { source: path.to_owned(), input, labels, speakers, column_names, places: Vec::new() }
+    }
+
+    pub fn len(&self) -> usize {
+        <Input as Kind>::count(&self.input)
+    }
+
+    pub fn labels(&self) -> Result<&[String]> {
+        let missing = || {
+            self.blame(Error::data(
+                "there are no labels: a \"label\" column, an array \"y\" or class folders",
+            ))
+        };
+        self.labels.as_deref().ok_or_else(missing)
+    }
+
+    /// Names this data's file in an error that names none.
+    pub fn blame(&self, error: Error) -> Error {
+        error.in_file(&self.source)
+    }
+
+    /// Every file that the samples come from.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let recordings = self.places.chunk_by(|a, b| a.path == b.path).map(|run| &*run[0].path);
+        recordings.chain([self.source.as_path()])
+    }
+
+    pub fn warn_of_missing_band(&self, model_rate: u32) {
+        if let Some(place) = self.places.iter().find(|place| place.sample_rate < model_rate) {
+            let (path, rate) = (place.path.display(), place.sample_rate);
+            warn(format!(
+                "{path} is sampled at {rate} Hz, so it lacks the band from {} to {} Hz that the model listens to; expect worse results",
+                rate / 2,
+                model_rate / 2
+            ));
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! The command line, run as a process.
+
+mod phones;
+mod real_data;
+mod support;
+mod tables;

@@ -1,0 +1,61 @@
+//! The phone task and the audio commands, on synthetic speech.
+
+use phonara::synth::wav_bytes;
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn the_demo_says_that_it_is_synthetic() {
+    let shell = Shell::new();
+    assert!(shell.text("demo").contains("synthetic"));
+    assert_within(&shell.json("demo"), "accuracy", 0.8..=1.0);
+}
+
+#[test]
+fn phones_from_training_to_prediction() {
+    let shell = Shell::new();
+    shell.speech("train", 0..8, 4, 0);
+    shell.speech("test", 8..10, 2, 0);
+    assert_eq!(shell.json("train phones train -o one --threads 1")["samples"], 32 * 22);
+    shell.text("train phones train -o two --threads 2");
+    assert!(shell.read("one") == shell.read("two"));
+    assert_within(&shell.json("evaluate one test"), "accuracy", 0.7..=1.0);
+    assert_eq!(shell.json("inspect one")["sample_rate"], 16_000);
+
+    let first = &shell.json("predict one test/speaker8/0.wav")["predictions"][0];
+    assert_eq!(json!([first["path"], first["start"], first["end"], first["label"]]), json!(["test/speaker8/0.wav", 0.0, 0.15, "sil"]));
+    assert_eq!(shell.text("predict one test").lines().count(), 1 + 4 * 22);
+
+    shell.write("phone.wav", wav_bytes(&[&[0.1; 8000]], 8_000));
+    shell.fails("predict one phone.wav", 1, "label file");
+    shell.write("phone.phn", "0 8000 sil\n");
+    let narrow = shell.run("predict one phone.wav");
+    assert!(narrow.status.success() && String::from_utf8_lossy(&narrow.stderr).contains("lacks the band"));
+}
+
+#[test]
+fn segment_features_train_the_same_model_as_the_audio() {
+    let shell = Shell::new();
+    shell.speech("train", 0..4, 3, 0);
+    shell.speech("test", 4..5, 2, 0);
+    shell.text("train phones train -o audio --model lr");
+    assert_eq!(shell.json("features segments train -o train.npz")["columns"], 181);
+    shell.text("features segments test -o test.npz --from audio");
+    shell.text("train table train.npz -o table --model lr");
+    assert_eq!(shell.json("evaluate table test.npz")["log_loss"], shell.json("evaluate audio test")["log_loss"]);
+}
+
+#[test]
+fn frames_and_inspection() {
+    let shell = Shell::new();
+    shell.write("a.wav", wav_bytes(&[&[0.5; 16_000], &[0.0; 16_000]], 16_000));
+    shell.write("a.phn", "0 8000 sil\n");
+    assert_eq!(shell.json("features mfcc a.wav -o a.npy"), json!({ "rows": 98, "columns": 13 }));
+    assert_eq!(shell.json("features fbank a.wav -o a.npy --preset librosa"), json!({ "rows": 32, "columns": 128 }));
+    assert_eq!(shell.json("inspect a.wav"), json!({ "sample_rate": 16_000, "channels": 2, "frames": 16_000, "seconds": 1.0, "rms": 0.5 }));
+    assert_eq!(shell.json("inspect a.phn")["tiers"][0]["segments"], json!([{ "start": 0.0, "end": 0.5, "label": "sil" }]));
+    assert_eq!(shell.json("inspect .")["recordings"], 1);
+    shell.fails("features mfcc a.wav -o a.wav", 2, "also an input");
+    shell.fails("features segments a.wav -o x --preset kaldi", 2, "--preset");
+}

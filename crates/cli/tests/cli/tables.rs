@@ -1,0 +1,70 @@
+//! The table task, and how the command line fails.
+
+use std::process::Stdio;
+
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn tables_from_training_to_prediction() {
+    let shell = Shell::new();
+    shell.table("t.csv", &["2", "10", "=x"]);
+    for options in ["", "--model lr", "--kernel poly --degree 2", "--kernel linear --no-standardize", "--landmarks 9 --selection random"] {
+        let trained = shell.json(&format!("train table t.csv -o m {options}"));
+        assert_eq!((&trained["classes"], &trained["converged"]), (&json!(["10", "2", "=x"]), &json!(true)), "{options}");
+        assert_eq!(shell.json("evaluate m t.csv")["accuracy"], 1.0, "{options}");
+    }
+    shell.write("new.csv", "B;a\n0;8,1\n");
+    assert_eq!(shell.json("predict m new.csv")["predictions"][0]["label"], "=x");
+    assert!(shell.text("predict m new.csv").starts_with("label,p(10),p(2),p(=x)\n'=x,"));
+}
+
+#[test]
+fn bad_data_exit_with_1_and_keep_the_old_model() {
+    let shell = Shell::new();
+    shell.table("t.csv", &["x", "y"]);
+    shell.text("train table t.csv -o m");
+    let model = shell.read("m");
+    shell.table("one.csv", &["x"]);
+    shell.table("other.csv", &["x", "z"]);
+    shell.write("nan.csv", "a,b,label\n1,2,x\n1,nan,y\n");
+    shell.write("narrow.csv", "a,label\n1,x\n");
+    shell.write("cut", &model[..model.len() - 9]);
+    shell.fails("train table one.csv -o m", 1, "one.csv: training needs at least two classes");
+    shell.fails("train table nan.csv -o m", 1, "nan.csv: line 3, column \"b\"");
+    shell.fails("train table gone.csv -o m", 1, "gone.csv");
+    shell.fails("train table t.csv -o nowhere/m", 1, "folder does not exist");
+    shell.fails("evaluate m narrow.csv", 1, "column \"b\"");
+    shell.fails("evaluate m other.csv", 1, "\"z\" was not in the training data");
+    shell.fails("predict cut t.csv", 1, "cut: unusable model");
+    assert!(shell.read("m") == model);
+}
+
+#[test]
+fn bad_usage_exits_with_2() {
+    let shell = Shell::new();
+    shell.table("t.csv", &["x", "y"]);
+    for (options, words) in [
+        ("--model lr --landmarks 5", "--landmarks"),
+        ("--kernel linear --gamma 1", "--gamma"),
+        ("--degree 2", "--degree"),
+        ("--penalty -1", "penalty"),
+        ("--threads 0", "threads"),
+    ] {
+        shell.fails(&format!("train table t.csv -o m {options}"), 2, words);
+    }
+    shell.fails("train table t.csv -o t.csv", 2, "also an input");
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let shell = Shell::new();
+    shell.table("t.csv", &["x", "y"]);
+    shell.text("train table t.csv -o m");
+    let line = format!("predict m {}", "t.csv ".repeat(200));
+    let mut child = shell.command(&line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    drop(child.stdout.take());
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty());
+}

@@ -1,0 +1,82 @@
+//! The two traits that an algorithm implements.
+
+use crate::{
+    Classifier, Context, FitOptions, Kind, Report, Result, Samples, Targets, Workspace,
+    with_threads,
+};
+
+/// Settings that can be fitted to samples of kind `K`.
+///
+/// An algorithm implements [`fit_classes`](Self::fit_classes) and sees only class numbers and
+/// finite values. [`Classifier`] adds labels, validation and probabilities.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be fitted to samples of kind `{K}`",
+    note = "each step of a pipeline must take what the step before it gives, and the last must be a classifier",
+    note = "audio (`Clip`) becomes frames (`Sequence`) through `Mfcc` or `LogMel`, and frames become rows (`Row`) through `SegmentPooling`"
+)]
+pub trait Estimator<K: Kind>: Sync {
+    /// What a fit produces.
+    type Model: Model<K>;
+
+    /// Fits a model to class numbers.
+    ///
+    /// # Errors
+    /// If a setting is invalid, the data are unusable, or an option cannot be honoured.
+    fn fit_classes(
+        &self,
+        x: K::Batch<'_>,
+        y: &Targets,
+        context: &Context<'_>,
+    ) -> Result<(Self::Model, Report)>;
+
+    /// Fits a classifier to samples and one label for each.
+    ///
+    /// # Errors
+    /// If a setting is invalid, a value is not finite, the counts differ or there is one class.
+    fn fit<X, L>(&self, x: &X, labels: &[L]) -> Result<Classifier<Self::Model, L>>
+    where
+        X: Samples<K> + ?Sized,
+        L: Ord + Clone,
+    {
+        self.fit_with(x, labels, &FitOptions::new())
+    }
+
+    /// [`fit`](Self::fit) with weights, groups, threads, a memory budget, progress or cancellation.
+    ///
+    /// # Errors
+    /// Those of `fit`, and if an option is invalid or the fit is cancelled.
+    fn fit_with<X, L>(
+        &self,
+        x: &X,
+        labels: &[L],
+        options: &FitOptions<'_>,
+    ) -> Result<Classifier<Self::Model, L>>
+    where
+        X: Samples<K> + ?Sized,
+        L: Ord + Clone,
+    {
+        let batch = x.batch();
+        let (classes, targets) = options.targets(labels, K::count(&batch))?;
+        K::validate(&batch)?;
+        options.context.proceed()?;
+        let fit = || Report::timed(|| self.fit_classes(batch, &targets, &options.context));
+        let (model, report) = match options.threads {
+            Some(threads) => with_threads(threads, fit)??,
+            None => fit()?,
+        };
+        Ok(Classifier::new(model, classes, report))
+    }
+}
+
+/// A fitted algorithm that scores samples of kind `K`.
+#[diagnostic::on_unimplemented(message = "`{Self}` does not classify samples of kind `{K}`")]
+pub trait Model<K: Kind>: Send + Sync {
+    /// The number of classes.
+    fn class_count(&self) -> usize;
+
+    /// Writes each sample's log-probabilities, up to a constant, to one run of `scores`.
+    ///
+    /// # Errors
+    /// If the samples have the wrong width or cannot be read.
+    fn scores(&self, x: K::Batch<'_>, scores: &mut [f64], workspace: &mut Workspace) -> Result<()>;
+}

@@ -1,0 +1,217 @@
+//! Samples that are rows of a table.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use phonara_math::{Matrix, Real, View, all_finite, vectorized};
+
+use crate::{Error, Kind, Result, require};
+
+/// The kind of sample that is one row of numbers.
+#[derive(Debug)]
+pub enum Row {}
+
+/// Something that exists in `f32` or in `f64`.
+#[derive(Clone, Debug)]
+pub enum ByPrecision<Single, Double> {
+    /// The `f32` form.
+    Single(Single),
+    /// The `f64` form.
+    Double(Double),
+}
+
+impl<Single, Double, Shared> ByPrecision<(Single, Shared), (Double, Shared)> {
+    /// Separates the half of a pair that does not depend on the precision.
+    pub fn unzip(self) -> (ByPrecision<Single, Double>, Shared) {
+        match self {
+            Self::Single((value, shared)) => (ByPrecision::Single(value), shared),
+            Self::Double((value, shared)) => (ByPrecision::Double(value), shared),
+        }
+    }
+}
+
+/// Evaluates one expression on whichever form a [`ByPrecision`] holds.
+#[macro_export]
+macro_rules! either_precision {
+    ($value:expr, $name:pat => $body:expr) => {
+        match $value {
+            $crate::ByPrecision::Single($name) => $body,
+            $crate::ByPrecision::Double($name) => $body,
+        }
+    };
+}
+
+/// Evaluates an expression with the named type set to the precision of some [`Rows`], and wraps
+/// the result in a [`ByPrecision`].
+#[macro_export]
+macro_rules! in_precision_of {
+    ($rows:expr, $type:ident => $body:expr) => {
+        if $rows.is_double() {
+            type $type = f64;
+            $crate::ByPrecision::Double($body)
+        } else {
+            type $type = f32;
+            $crate::ByPrecision::Single($body)
+        }
+    };
+}
+
+#[derive(Clone)]
+enum Values<'a, T> {
+    Borrowed(View<'a, T>),
+    Shared(Arc<Matrix<T>>),
+}
+
+impl<T: Real> Values<'_, T> {
+    fn view(&self) -> View<'_, T> {
+        match self {
+            Self::Borrowed(view) => *view,
+            Self::Shared(matrix) => matrix.view(),
+        }
+    }
+}
+
+/// A table with one sample in each row, in either precision and any memory layout.
+///
+/// Models compute in the precision of the rows that they were fitted on.
+#[derive(Clone)]
+pub struct Rows<'a> {
+    values: ByPrecision<Values<'a, f32>, Values<'a, f64>>,
+    selection: Option<Cow<'a, [usize]>>,
+}
+
+macro_rules! rows_from {
+    ($type:ty, $form:ident) => {
+        impl<'a> From<View<'a, $type>> for Rows<'a> {
+            fn from(view: View<'a, $type>) -> Self {
+                Self { values: ByPrecision::$form(Values::Borrowed(view)), selection: None }
+            }
+        }
+
+        impl From<Matrix<$type>> for Rows<'_> {
+            fn from(matrix: Matrix<$type>) -> Self {
+                Self { values: ByPrecision::$form(Values::Shared(matrix.into())), selection: None }
+            }
+        }
+    };
+}
+rows_from!(f32, Single);
+rows_from!(f64, Double);
+
+impl<'a> Rows<'a> {
+    /// Borrows `values`, which hold one row of `width` values after another.
+    ///
+    /// # Errors
+    /// If the values do not make whole rows.
+    pub fn from_row_major<T: Real>(values: &'a [T], width: usize) -> Result<Self>
+    where
+        Self: From<View<'a, T>>,
+    {
+        if width == 0 || !values.len().is_multiple_of(width) {
+            let count = values.len();
+            return Err(Error::data(format!("{count} values do not make whole rows of {width}")));
+        }
+        Ok(View::row_major(values, values.len() / width, width).into())
+    }
+
+    pub(crate) fn reborrow(&self) -> Rows<'_> {
+        let mut rows: Rows<'_> = either_precision!(&self.values, values => values.view().into());
+        rows.selection = self.selection.as_deref().map(Cow::Borrowed);
+        rows
+    }
+
+    /// The number of rows.
+    pub fn nrows(&self) -> usize {
+        match &self.selection {
+            Some(selection) => selection.len(),
+            None => either_precision!(&self.values, values => values.view().nrows()),
+        }
+    }
+
+    /// The number of columns.
+    pub fn ncols(&self) -> usize {
+        either_precision!(&self.values, values => values.view().ncols())
+    }
+
+    /// Whether the values are `f64`.
+    pub fn is_double(&self) -> bool {
+        matches!(self.values, ByPrecision::Double(_))
+    }
+
+    /// Fails unless there are `width` columns.
+    pub fn require_width(&self, width: usize) -> Result<()> {
+        require::count("columns", width, self.ncols())
+    }
+
+    /// The given rows, without copying them.
+    #[must_use]
+    pub fn select(&self, rows: &[usize]) -> Self {
+        let selection = rows.iter().map(|&row| self.source_row(row)).collect();
+        Self { values: self.values.clone(), selection: Some(selection) }
+    }
+
+    fn source_row(&self, row: usize) -> usize {
+        self.selection.as_ref().map_or(row, |selection| selection[row])
+    }
+
+    /// Copies one row into `target`.
+    pub fn read_row(&self, row: usize, target: &mut [f64]) {
+        let row = self.source_row(row);
+        either_precision!(&self.values, values => widen_row(values.view(), row, target));
+    }
+
+    /// A row-major copy.
+    pub fn to_matrix<T: Real>(&self) -> Matrix<T> {
+        crate::Scaler::identity(self.ncols()).gather(self, 0..self.nrows())
+    }
+}
+
+fn widen_row<T: Real>(view: View<'_, T>, row: usize, target: &mut [f64]) {
+    match view.contiguous_row(row) {
+        Some(values) => vectorized(
+            #[inline(always)]
+            || target.iter_mut().zip(values).for_each(|(target, value)| *target = value.wide()),
+        ),
+        None => target.iter_mut().enumerate().for_each(|(j, cell)| *cell = view.at(row, j).wide()),
+    }
+}
+
+/// A quick test along whichever direction is contiguous. `false` only means "look closer".
+fn plainly_finite<T: Real>(view: View<'_, T>) -> bool {
+    [view, view.t()].iter().any(|lines| {
+        (0..lines.nrows()).all(|line| lines.contiguous_row(line).is_some_and(all_finite))
+    })
+}
+
+impl Kind for Row {
+    const NAME: &'static str = "rows";
+    type Batch<'a> = Rows<'a>;
+
+    fn count(rows: &Rows<'_>) -> usize {
+        rows.nrows()
+    }
+
+    fn validate(rows: &Rows<'_>) -> Result<()> {
+        if rows.ncols() == 0 {
+            return Err(Error::data("the rows have no columns"));
+        }
+        if either_precision!(&rows.values, values => plainly_finite(values.view())) {
+            return Ok(());
+        }
+        for row in 0..rows.nrows() {
+            let source = rows.source_row(row);
+            for column in 0..rows.ncols() {
+                let value =
+                    either_precision!(&rows.values, v => v.view().at(source, column).wide());
+                if !value.is_finite() {
+                    return Err(Error::NotFinite { row, column, value });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn select<'a>(rows: &Self::Batch<'a>, samples: &[usize]) -> Self::Batch<'a> {
+        rows.select(samples)
+    }
+}

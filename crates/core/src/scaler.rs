@@ -1,0 +1,218 @@
+//! Column standardisation, and the one place where rows are read in blocks.
+
+use phonara_math::{Matrix, Real, Scratch, parallel, vectorized};
+
+use crate::{
+    Context, Error, Part, Persist, Result, Row, Rows, Targets, Transform, Transformer, Workspace,
+};
+
+/// The pipeline step that gives each column mean 0 and variance 1.
+///
+/// Classifiers do this themselves by default. It is for steps that do not, such as a kernel map.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Standardize;
+
+/// A shift and a factor for each column.
+#[derive(Clone, Debug)]
+pub struct Scaler {
+    means: Vec<f64>,
+    factors: Vec<f64>,
+}
+
+impl Scaler {
+    /// The scaler that changes nothing.
+    pub fn identity(width: usize) -> Self {
+        Self { means: vec![0.0; width], factors: vec![1.0; width] }
+    }
+
+    /// The scaler that subtracts `means` and keeps each column's scale.
+    pub fn shifting(means: Vec<f64>) -> Self {
+        Self { factors: vec![1.0; means.len()], means }
+    }
+
+    /// The scaler that standardises columns with these moments, stored in `f64` or else `f32`.
+    ///
+    /// A column that varies by no more than rounding becomes 0, since nothing is known about it.
+    pub fn from_moments(means: Vec<f64>, variances: &[f64], is_double: bool) -> Self {
+        let rounding = if is_double { 4.0 * f64::EPSILON } else { f64::from(f32::EPSILON) };
+        let factor = |(mean, variance): (&f64, &f64)| {
+            if variance.sqrt() > rounding * mean.abs() { variance.sqrt().recip() } else { 0.0 }
+        };
+        Self { factors: means.iter().zip(variances).map(factor).collect(), means }
+    }
+
+    /// Gives each column weighted mean 0 and variance 1.
+    ///
+    /// # Errors
+    /// If a column's variance overflows.
+    pub fn standardizing(x: &Rows<'_>, weights: &[f64]) -> Result<Self> {
+        Self::fit(x, weights, true)
+    }
+
+    /// Standardises, or else only centres, which keeps precision and changes nothing for a model
+    /// that is blind to shifts.
+    pub fn fit(x: &Rows<'_>, weights: &[f64], standardize: bool) -> Result<Self> {
+        let (means, variances) = Self::moments(x, weights)?;
+        Ok(if standardize {
+            Self::from_moments(means, &variances, x.is_double())
+        } else {
+            Self::shifting(means)
+        })
+    }
+
+    /// The weighted mean and variance of each column.
+    ///
+    /// # Errors
+    /// If a variance overflows.
+    pub fn moments(x: &Rows<'_>, weights: &[f64]) -> Result<(Vec<f64>, Vec<f64>)> {
+        let width = x.ncols();
+        // Sums about one of the rows lose no digits to a large offset.
+        let mut origin = vec![0.0; width];
+        x.read_row(phonara_math::argmax(weights), &mut origin);
+        let block_sums = |rows: std::ops::Range<usize>, _: &mut Scratch| {
+            let (mut sums, mut row) = (Matrix::<f64>::zeros(2, width), vec![0.0; width]);
+            let (first, second) = sums.as_mut_slice().split_at_mut(width);
+            for i in rows {
+                x.read_row(i, &mut row);
+                let weight = weights[i];
+                let columns = first.iter_mut().zip(&mut *second).zip(row.iter().zip(&origin));
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        for ((first, second), (value, origin)) in columns {
+                            *first += weight * (value - origin);
+                            *second += weight * (value - origin) * (value - origin);
+                        }
+                    },
+                );
+            }
+            sums
+        };
+        let (mut sums, share) = (Matrix::zeros(2, width), weights.iter().sum::<f64>().recip());
+        parallel::reduce(parallel::blocks(x.nrows(), 4096), block_sums, |part| {
+            sums.add_scaled(share, &part)
+        });
+        if let Some(column) = sums.row(1).iter().position(|square| !square.is_finite()) {
+            return Err(Error::data(format!(
+                "the values in column {column} are too large to square"
+            )));
+        }
+        let moments =
+            |j| (origin[j] + sums[(0, j)], (sums[(1, j)] - sums[(0, j)].powi(2)).max(0.0));
+        Ok((0..width).map(moments).unzip())
+    }
+
+    /// The number of columns.
+    pub fn width(&self) -> usize {
+        self.means.len()
+    }
+
+    /// What is subtracted from each column.
+    pub fn means(&self) -> &[f64] {
+        &self.means
+    }
+
+    /// What each column is then multiplied by.
+    pub fn factors(&self) -> &[f64] {
+        &self.factors
+    }
+
+    /// The given rows of `x`, scaled, in a matrix taken from `scratch`.
+    pub fn read<T: Real>(
+        &self,
+        x: &Rows<'_>,
+        rows: impl ExactSizeIterator<Item = usize>,
+        scratch: &mut Scratch,
+    ) -> Matrix<T> {
+        let mut block = scratch.take::<T>(rows.len(), self.width());
+        let mut raw = scratch.take::<f64>(1, self.width());
+        for (target, row) in block.iter_rows_mut().zip(rows) {
+            x.read_row(row, raw.as_mut_slice());
+            self.scale_row(raw.as_slice(), target);
+        }
+        scratch.give(raw);
+        block
+    }
+
+    /// Scales one row into `target`.
+    pub fn scale_row<S: Real, T: Real>(&self, row: &[S], target: &mut [T]) {
+        let columns = target.iter_mut().zip(row).zip(self.means.iter().zip(&self.factors));
+        vectorized(
+            #[inline(always)]
+            || {
+                for ((target, value), (mean, factor)) in columns {
+                    *target = T::of((value.wide() - mean) * factor);
+                }
+            },
+        );
+    }
+
+    /// The given rows of `x`, scaled, in a new matrix.
+    pub fn gather<T: Real>(
+        &self,
+        x: &Rows<'_>,
+        rows: impl ExactSizeIterator<Item = usize>,
+    ) -> Matrix<T> {
+        self.read(x, rows, &mut Scratch::default())
+    }
+
+    /// Maps `x` to `width` new columns, one scaled block of rows at a time.
+    ///
+    /// # Errors
+    /// If `x` has the wrong width.
+    pub fn map_blocks<T: Real>(
+        &self,
+        x: &Rows<'_>,
+        width: usize,
+        map: impl Fn(&Matrix<T>, &mut [T], &mut Scratch) + Sync,
+    ) -> Result<Matrix<T>> {
+        x.require_width(self.width())?;
+        let mut output = Matrix::zeros(x.nrows(), width);
+        Workspace::threaded().for_each_block(
+            output.as_mut_slice(),
+            width,
+            |rows, target, scratch| {
+                let block = self.read(x, rows, scratch);
+                map(&block, target, scratch);
+                scratch.give(block);
+            },
+        );
+        Ok(output)
+    }
+}
+
+impl Transformer<Row> for Standardize {
+    type Fitted = Scaler;
+
+    fn fit_step(&self, x: &Rows<'_>, y: &Targets, _: &Context<'_>) -> Result<Scaler> {
+        Scaler::standardizing(x, &y.weights)
+    }
+}
+
+impl Transform<Row> for Scaler {
+    type Output = Row;
+
+    fn apply<'a>(&self, x: <Row as crate::Kind>::Batch<'a>, _: &Context<'_>) -> Result<Rows<'a>> {
+        x.require_width(self.width())?;
+        let all = 0..x.nrows();
+        Ok(if x.is_double() {
+            self.gather::<f64>(&x, all).into()
+        } else {
+            self.gather::<f32>(&x, all).into()
+        })
+    }
+}
+
+impl Persist for Scaler {
+    fn store(&self) -> Result<Part> {
+        Ok(Part::new("scaler")
+            .with_vector("means", &self.means)
+            .with_vector("factors", &self.factors))
+    }
+
+    fn restore(part: &Part) -> Result<Self> {
+        part.require_kind("scaler")?;
+        let means = part.vector("means", None)?;
+        Ok(Self { factors: part.vector("factors", Some(means.len()))?, means })
+    }
+}

@@ -1,0 +1,132 @@
+//! Labels as algorithms see them: class numbers, with weights and groups.
+
+use std::collections::BTreeMap;
+
+use crate::{Error, Result, require};
+
+/// The most classes that a classifier is fitted on.
+pub const MAX_CLASSES: usize = 20_000;
+
+/// How much each class counts in training.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum ClassWeights {
+    /// Every sample counts as its own weight says.
+    #[default]
+    Uniform,
+    /// Every class has the same total weight, and the grand total is unchanged.
+    Balanced,
+    /// A factor for each class, in sorted label order.
+    Given(Vec<f64>),
+}
+
+/// The class number, weight and group of every training sample.
+#[derive(Clone, Debug)]
+pub struct Targets {
+    /// Each sample's class, below `class_count`.
+    pub classes: Vec<usize>,
+    /// The number of classes. A subset may lack some of them.
+    pub class_count: usize,
+    /// Each sample's weight.
+    pub weights: Vec<f64>,
+    /// Each sample's speaker or other group, which inner splits keep apart.
+    pub groups: Option<Vec<usize>>,
+}
+
+/// The sorted distinct values, and the position of each value among them.
+pub(crate) fn number<L: Ord>(values: &[L]) -> (Vec<&L>, Vec<usize>) {
+    let mut numbers: BTreeMap<&L, usize> = BTreeMap::new();
+    values.iter().for_each(|value| _ = numbers.insert(value, 0));
+    numbers.values_mut().enumerate().for_each(|(position, number)| *number = position);
+    let numbered = values.iter().map(|value| numbers[value]).collect();
+    (numbers.into_keys().collect(), numbered)
+}
+
+impl Targets {
+    /// Samples of equal weight, without groups.
+    pub fn new(classes: Vec<usize>, class_count: usize) -> Self {
+        Self { weights: vec![1.0; classes.len()], classes, class_count, groups: None }
+    }
+
+    pub(crate) fn validate(&self, samples: usize) -> Result<()> {
+        require::count("labels", samples, self.classes.len())?;
+        require::count("sample weights", samples, self.weights.len())?;
+        require::count("groups", samples, self.groups.as_ref().map_or(samples, Vec::len))?;
+        if samples == 0 {
+            return Err(Error::data("there are no samples to train on"));
+        }
+        if self.class_count < 2 {
+            return Err(Error::TooFewClasses(self.class_count));
+        }
+        if self.class_count > MAX_CLASSES {
+            return Err(Error::data(format!(
+                "the labels hold {} classes, and the limit is {MAX_CLASSES}; are they measurements or identifiers?",
+                self.class_count
+            )));
+        }
+        if let Some(at) = self.weights.iter().position(|w| !(w.is_finite() && *w >= 0.0)) {
+            let problem = format!("sample {at} has the weight {}", self.weights[at]);
+            return Err(Error::setting("sample weights", problem));
+        }
+        match self.class_totals().iter().position(|&total| total == 0.0) {
+            Some(class) => {
+                Err(Error::setting("sample weights", format!("class {class} has no weight")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The total weight of each class.
+    pub fn class_totals(&self) -> Vec<f64> {
+        let mut totals = vec![0.0; self.class_count];
+        self.classes.iter().zip(&self.weights).for_each(|(&class, weight)| totals[class] += weight);
+        totals
+    }
+
+    /// The samples of each class that have any weight, ascending.
+    pub fn members(&self) -> Vec<Vec<usize>> {
+        let mut members = vec![Vec::new(); self.class_count];
+        for (sample, &class) in self.classes.iter().enumerate() {
+            if self.weights[sample] > 0.0 {
+                members[class].push(sample);
+            }
+        }
+        members
+    }
+
+    /// The targets of the given samples.
+    #[must_use]
+    pub fn select(&self, samples: &[usize]) -> Self {
+        fn pick<T: Copy>(values: &[T], samples: &[usize]) -> Vec<T> {
+            samples.iter().map(|&sample| values[sample]).collect()
+        }
+        Self {
+            classes: pick(&self.classes, samples),
+            class_count: self.class_count,
+            weights: pick(&self.weights, samples),
+            groups: self.groups.as_ref().map(|groups| pick(groups, samples)),
+        }
+    }
+
+    /// Multiplies each sample's weight by that of its class.
+    ///
+    /// # Errors
+    /// If given weights are not one positive number for each class.
+    pub fn reweighted(&self, class_weights: &ClassWeights) -> Result<Self> {
+        let factors = match class_weights {
+            ClassWeights::Uniform => vec![1.0; self.class_count],
+            ClassWeights::Balanced => {
+                let totals = self.class_totals();
+                let share = totals.iter().sum::<f64>() / self.class_count as f64;
+                totals.iter().map(|&total| if total > 0.0 { share / total } else { 0.0 }).collect()
+            }
+            ClassWeights::Given(factors) => {
+                require::count("class weights", self.class_count, factors.len())?;
+                factors.iter().try_for_each(|&factor| require::positive("class weight", factor))?;
+                factors.clone()
+            }
+        };
+        let weights =
+            self.weights.iter().zip(&self.classes).map(|(w, &c)| w * factors[c]).collect();
+        Ok(Self { weights, ..self.clone() })
+    }
+}

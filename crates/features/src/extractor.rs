@@ -1,0 +1,189 @@
+//! The one driver of every frame-by-frame analysis.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use phonara_core::{
+    Clip, Context, Error, Kind, Part, Persist, Recordings, Result, Sequence, Transform,
+};
+use phonara_math::{Matrix, Scratch, all_finite, parallel};
+use serde::{Deserialize, Serialize};
+
+use crate::mel::LogMelAnalyser;
+use crate::mfcc::MfccAnalyser;
+use crate::{Framing, LogMel, Mfcc, Stream, resample};
+
+/// Frames analysed together: their spectra stay within the first-level cache.
+pub(crate) const BLOCK: usize = 32;
+/// Frames in one parallel task.
+const TASK: usize = 32 * BLOCK;
+
+/// A planned analysis of frames.
+pub(crate) trait Analyser: Send + Sync {
+    /// Values that `analyse` gives for each frame.
+    fn width(&self) -> usize;
+
+    /// Fills `target` from the first frames of `signal`, at most [`BLOCK`] of them.
+    fn analyse(&self, signal: &[f32], target: &mut [f32], scratch: &mut Scratch);
+
+    /// Whether `finish` must see all frames before any is final.
+    fn needs_whole_clip(&self) -> bool {
+        false
+    }
+
+    /// Completes the frames of a whole clip. It is called only if `needs_whole_clip`.
+    fn finish(&self, frames: Matrix<f32>) -> Matrix<f32> {
+        frames
+    }
+}
+
+/// The settings of any frame-by-frame analysis.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Analysis {
+    /// Log-mel spectra.
+    LogMel(LogMel),
+    /// Mel-frequency cepstra.
+    Mfcc(Mfcc),
+}
+
+impl Analysis {
+    /// How the signal is cut into frames.
+    pub fn framing(&self) -> &Framing {
+        match self {
+            Self::LogMel(log_mel) | Self::Mfcc(Mfcc { log_mel, .. }) => &log_mel.framing,
+        }
+    }
+
+    /// Checks the settings and prepares windows, transforms and filters.
+    ///
+    /// # Errors
+    /// If a setting is out of range, or a band would be empty.
+    pub fn plan(self) -> Result<Extractor> {
+        let analyser: Arc<dyn Analyser> = match &self {
+            Self::LogMel(settings) => Arc::new(LogMelAnalyser::new(settings)?),
+            Self::Mfcc(settings) => Arc::new(MfccAnalyser::new(settings)?),
+        };
+        Ok(Extractor { analysis: self, analyser })
+    }
+}
+
+/// A planned analysis. It is immutable, and cheap to clone and share between threads.
+#[derive(Clone)]
+pub struct Extractor {
+    analysis: Analysis,
+    pub(crate) analyser: Arc<dyn Analyser>,
+}
+
+impl Extractor {
+    /// How the signal is cut into frames.
+    pub fn framing(&self) -> &Framing {
+        self.analysis.framing()
+    }
+
+    /// One row of features for each frame of `samples`, which are at the planned rate.
+    ///
+    /// A signal shorter than one frame gives no rows.
+    ///
+    /// # Errors
+    /// If a sample is not finite, or so large that its power overflows.
+    pub fn extract(&self, samples: &[f32]) -> Result<Matrix<f32>> {
+        let (framing, width) = (self.framing(), self.analyser.width());
+        let signal = match vec![0.0; framing.padding()] {
+            zeros if zeros.is_empty() => Cow::Borrowed(samples),
+            zeros => Cow::Owned([&zeros, samples, &zeros].concat()),
+        };
+        let mut frames = Matrix::zeros(framing.frames_in(signal.len()), width);
+        let tasks = frames.as_mut_slice().chunks_mut(TASK * width).enumerate();
+        parallel::try_map(tasks, |(task, target), scratch| {
+            self.analyse(&signal[task * TASK * framing.step..], target, scratch)
+        })?;
+        Ok(if self.analyser.needs_whole_clip() { self.analyser.finish(frames) } else { frames })
+    }
+
+    /// Fills `target` from the first frames of `signal`.
+    pub(crate) fn analyse(
+        &self,
+        signal: &[f32],
+        target: &mut [f32],
+        scratch: &mut Scratch,
+    ) -> Result<()> {
+        for (block, target) in target.chunks_mut(BLOCK * self.analyser.width()).enumerate() {
+            self.analyser.analyse(&signal[block * BLOCK * self.framing().step..], target, scratch);
+        }
+        if all_finite(target) {
+            return Ok(());
+        }
+        Err(Error::data("the audio holds samples that are not finite or are far beyond full scale"))
+    }
+
+    /// The features of a clip at any rate, with their timing and the clip's spans.
+    ///
+    /// # Errors
+    /// If the clip is too short for one frame, or [`extract`](Self::extract) fails.
+    pub fn sequence(&self, clip: &Clip) -> Result<Sequence> {
+        let framing = self.framing();
+        let frames =
+            self.extract(&resample(&clip.samples, clip.sample_rate, framing.sample_rate)?)?;
+        if frames.nrows() == 0 {
+            let (has, needs) =
+                (clip.duration(), framing.length as f64 / f64::from(framing.sample_rate));
+            return Err(Error::data(format!(
+                "the clip is too short: it lasts {has:.4} s, and one frame takes {needs:.4} s"
+            )));
+        }
+        Ok(Sequence { frames, timing: framing.timing(), spans: clip.spans.clone() })
+    }
+
+    /// Starts analysing a signal that arrives in chunks.
+    ///
+    /// # Errors
+    /// If a frame depends on the whole clip, as it does under a decibel range.
+    pub fn stream(&self) -> Result<Stream> {
+        if self.analyser.needs_whole_clip() {
+            return Err(Error::setting(
+                "decibel range",
+                "it depends on the whole clip, so it cannot be streamed",
+            ));
+        }
+        Ok(Stream::new(self.clone()))
+    }
+}
+
+impl fmt::Debug for Extractor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.analysis.fmt(f)
+    }
+}
+
+impl Transform<Clip> for Extractor {
+    type Output = Sequence;
+
+    fn apply<'a>(
+        &self,
+        x: <Clip as Kind>::Batch<'a>,
+        context: &Context<'_>,
+    ) -> Result<Recordings<'a, Sequence>> {
+        let started = AtomicUsize::new(0);
+        x.convert(|clip| {
+            context.advance("features", started.fetch_add(1, Ordering::Relaxed), Some(x.len()))?;
+            self.sequence(clip)
+        })
+    }
+}
+
+impl Persist for Extractor {
+    fn store(&self) -> Result<Part> {
+        Part::new("extractor")
+            .with_setting("analysis", &self.analysis)?
+            .with_setting("sample_rate", &self.framing().sample_rate)
+    }
+
+    fn restore(part: &Part) -> Result<Self> {
+        part.require_kind("extractor")?;
+        part.setting::<Analysis>("analysis")?.plan().map_err(Error::model)
+    }
+}

@@ -1,0 +1,60 @@
+//! What the steps that learn nothing have in common.
+
+/// Makes settings with a `validate` method their own fitted step over sequences, saved by value.
+macro_rules! fixed_step {
+    ($type:ty, $kind:literal) => {
+        impl phonara_core::Transformer<phonara_core::Sequence> for $type {
+            type Fitted = Self;
+
+            fn fit_step(
+                &self,
+                _: &phonara_core::Recordings<'_, phonara_core::Sequence>,
+                _: &phonara_core::Targets,
+                _: &phonara_core::Context<'_>,
+            ) -> phonara_core::Result<Self> {
+                self.validate().map(|()| self.clone())
+            }
+        }
+
+        impl phonara_core::Persist for $type {
+            fn store(&self) -> phonara_core::Result<phonara_core::Part> {
+                phonara_core::Part::new($kind).with_setting("settings", self)
+            }
+
+            fn restore(part: &phonara_core::Part) -> phonara_core::Result<Self> {
+                part.require_kind($kind)?;
+                let settings: Self = part.setting("settings")?;
+                settings.validate().map_err(phonara_core::Error::model)?;
+                Ok(settings)
+            }
+        }
+    };
+}
+
+/// Makes settings that convert to an [`Analysis`](crate::Analysis) a step over clips.
+macro_rules! analysis_step {
+    ($variant:ident) => {
+        impl $variant {
+            /// Checks the settings and prepares windows, transforms and filters.
+            ///
+            /// # Errors
+            /// If a setting is out of range, or a band would be empty.
+            pub fn plan(&self) -> phonara_core::Result<$crate::Extractor> {
+                $crate::Analysis::$variant(self.clone()).plan()
+            }
+        }
+
+        impl phonara_core::Transformer<phonara_core::Clip> for $variant {
+            type Fitted = $crate::Extractor;
+
+            fn fit_step(
+                &self,
+                _: &phonara_core::Recordings<'_, phonara_core::Clip>,
+                _: &phonara_core::Targets,
+                _: &phonara_core::Context<'_>,
+            ) -> phonara_core::Result<$crate::Extractor> {
+                self.plan()
+            }
+        }
+    };
+}

@@ -1,0 +1,13 @@
+//! Kernels, the choice of landmarks, and the Nyström map.
+
+mod block;
+mod expansion;
+mod function;
+mod landmarks;
+mod nystrom;
+
+pub use block::KernelBlock;
+pub use expansion::Expansion;
+pub use function::{CustomKernel, Kernel};
+pub use landmarks::Selection;
+pub use nystrom::{Basis, Nystrom, NystromMap};

@@ -1,0 +1,180 @@
+//! The Nyström approximation: an explicit feature map from a few landmarks.
+
+use phonara_core::{
+    ByPrecision, Context, Error, Kind, Part, Persist, Result, Row, Rows, Scaler, Targets,
+    Transform, Transformer, either_precision, in_precision_of, require,
+};
+use phonara_math::{
+    Matrix, Real, ViewMut, all_finite, lower_product, parallel, pivoted_cholesky, solve_lower,
+};
+
+use crate::{Kernel, KernelBlock, Selection};
+
+/// The step `φ(x) = L⁻¹ k(x)`, where `k(x)` holds the kernel values of `x` at the landmarks and
+/// `L Lᵀ` is the landmarks' own kernel matrix. Then `φ(a)·φ(b)` approximates the kernel.
+///
+/// This is the KLR paper's equation 15 up to a rotation, which no linear model can tell: a pivoted
+/// Cholesky factor stands in for the eigendecomposition at a tenth of its cost. Landmarks that the
+/// others already explain, such as duplicates, are dropped.
+#[derive(Clone, Debug)]
+pub struct Nystrom {
+    /// The kernel.
+    pub kernel: Kernel,
+    /// The most landmarks to use.
+    pub landmarks: usize,
+    /// How they are chosen.
+    pub selection: Selection,
+    /// Whether columns are standardised before the kernel.
+    pub standardize: bool,
+    /// The seed of the choice.
+    pub seed: u64,
+}
+
+impl Nystrom {
+    /// A map on k-means landmarks of standardised rows.
+    pub fn new(kernel: Kernel, landmarks: usize) -> Self {
+        Self { kernel, landmarks, selection: Selection::default(), standardize: true, seed: 0 }
+    }
+
+    /// Chooses the landmarks and factors their kernel matrix.
+    ///
+    /// # Errors
+    /// If a setting is invalid, the factor does not fit the memory budget, or the kernel overflows.
+    pub fn basis<T: Real>(
+        &self,
+        x: &Rows<'_>,
+        y: &Targets,
+        context: &Context<'_>,
+    ) -> Result<Basis<T>> {
+        require::nonzero("landmarks", self.landmarks)?;
+        let count = self.landmarks.min(x.nrows());
+        let needed = count.saturating_mul(count).saturating_mul(2 * size_of::<f64>());
+        context.reserve(
+            needed,
+            format!("the kernel matrix of {count} landmarks"),
+            "use fewer landmarks or more memory",
+        )?;
+        context.advance("landmarks", 0, None)?;
+        let (scaler, kernel) = self.kernel.adapt(x, &y.weights, self.standardize)?;
+        let landmarks = self.selection.choose(x, &scaler, y, count, self.seed, context)?;
+        Basis::new(scaler, kernel, &landmarks)
+    }
+}
+
+/// A fitted Nyström map in one precision.
+#[derive(Clone, Debug)]
+pub struct Basis<T: Real> {
+    /// What rows go through first.
+    pub scaler: Scaler,
+    /// The kernel at the landmarks that were kept, the most informative first.
+    pub block: KernelBlock<T>,
+    /// The lower-triangular `L⁻¹`.
+    pub whitening: Matrix<T>,
+}
+
+impl<T: Real> Basis<T> {
+    /// The map on the given scaled landmarks, for a kernel whose γ is settled.
+    ///
+    /// # Errors
+    /// If the kernel overflows or is not positive.
+    pub fn new(scaler: Scaler, kernel: Kernel, landmarks: &Matrix<T>) -> Result<Self> {
+        let mut gram = KernelBlock::new(kernel.clone(), landmarks.cast::<f64>()).gram();
+        if !gram.as_slice().iter().all(|value| value.abs() < T::max_value().wide().sqrt()) {
+            return Err(Error::data(
+                "the kernel's values overflow; standardise the columns or lower gamma",
+            ));
+        }
+        if gram.as_slice().iter().all(|&value| value == 0.0) {
+            // The kernel sees nothing, and one landmark with a value of zero says as much.
+            gram[(0, 0)] = 1.0;
+        }
+        // Directions below the rounding error of kernel values in `T` would only amplify it.
+        let tolerance = (100.0 * T::epsilon().wide()).max(1e-11);
+        let (kept, factor) = pivoted_cholesky(gram, tolerance)
+            .filter(|(kept, factor)| !kept.is_empty() && all_finite(factor.as_slice()))
+            .ok_or_else(|| Error::setting("kernel", "it is not positive semi-definite"))?;
+        let block = KernelBlock::new(kernel, landmarks.select_rows(&kept));
+        Ok(Self { scaler, block, whitening: invert_lower(&factor) })
+    }
+
+    /// The number of landmarks that were kept.
+    pub fn rank(&self) -> usize {
+        self.whitening.nrows()
+    }
+
+    fn features(&self, x: &Rows<'_>) -> Result<Matrix<T>> {
+        self.scaler.map_blocks(x, self.rank(), |rows, target, scratch| {
+            let tile = self.block.tile(rows, scratch);
+            lower_product(
+                ViewMut::row_major(target, rows.nrows(), self.rank()).t(),
+                self.whitening.view(),
+                tile.view(),
+            );
+            scratch.give(tile);
+        })
+    }
+}
+
+/// Solves for a strip of columns at a time, which skips the zeros above each.
+fn invert_lower<T: Real>(lower: &Matrix<f64>) -> Matrix<T> {
+    let size = lower.nrows();
+    let mut inverse = Matrix::zeros(size, size);
+    let solve = |columns: std::ops::Range<usize>, _: &mut _| {
+        let below = columns.start..size;
+        let mut strip = Matrix::from_fn(below.len(), columns.len(), |i, j| f64::from(i == j));
+        solve_lower(lower.view().rows(below.clone()).columns(below.clone()), strip.view_mut());
+        (below, columns, strip.cast::<T>())
+    };
+    parallel::reduce(parallel::blocks(size, 128), solve, |(rows, columns, strip)| {
+        inverse.view_mut().rows(rows).columns(columns).copy_from(strip.view());
+    });
+    inverse
+}
+
+impl<T: Real> Persist for Basis<T> {
+    fn store(&self) -> Result<Part> {
+        Part::new("nystrom")
+            .with_matrix("whitening", &self.whitening)
+            .with_part("scaler", &self.scaler)?
+            .with_part("kernel", &self.block)
+    }
+
+    fn restore(part: &Part) -> Result<Self> {
+        part.require_kind("nystrom")?;
+        let (scaler, block): (Scaler, KernelBlock<T>) =
+            (part.part("scaler")?, part.part("kernel")?);
+        let (rank, width) = block.landmarks().shape();
+        part.require(width == scaler.width(), "landmarks")?;
+        Ok(Self { scaler, block, whitening: part.matrix("whitening", Some(rank), Some(rank))? })
+    }
+}
+
+/// A fitted [`Nystrom`] step.
+#[derive(Clone, Debug)]
+pub struct NystromMap(ByPrecision<Basis<f32>, Basis<f64>>);
+
+impl Transformer<Row> for Nystrom {
+    type Fitted = NystromMap;
+
+    fn fit_step(&self, x: &Rows<'_>, y: &Targets, context: &Context<'_>) -> Result<NystromMap> {
+        Ok(NystromMap(in_precision_of!(x, T => self.basis::<T>(x, y, context)?)))
+    }
+}
+
+impl Transform<Row> for NystromMap {
+    type Output = Row;
+
+    fn apply<'a>(&self, x: <Row as Kind>::Batch<'a>, _: &Context<'_>) -> Result<Rows<'a>> {
+        either_precision!(&self.0, basis => Ok(basis.features(&x)?.into()))
+    }
+}
+
+impl Persist for NystromMap {
+    fn store(&self) -> Result<Part> {
+        self.0.store()
+    }
+
+    fn restore(part: &Part) -> Result<Self> {
+        Persist::restore(part).map(Self)
+    }
+}

@@ -1,0 +1,177 @@
+//! The design matrix Φ: the features of every training row, in cache-sized tiles.
+
+use std::ops::Range;
+
+use phonara_core::{Context, Result, Rows, Scaler};
+use phonara_kernel::{Basis, Expansion};
+use phonara_math::random::{generator, permutation};
+use phonara_math::{Matrix, Real, Scratch, View, ViewMut, lower_product, parallel, product};
+
+/// Rows in a tile. A tile is used for two products while it sits in the second-level cache.
+pub(crate) const TILE: usize = 64;
+/// Rows in one parallel task.
+pub(crate) const TASK: usize = 16 * TILE;
+/// Rows that stay together when the order is shuffled, so that reading them stays sequential.
+const RUN: usize = 16;
+
+/// How a row becomes features.
+pub(crate) enum FeatureMap<T: Real> {
+    Linear(Scaler),
+    Kernel(Basis<T>),
+}
+
+impl<T: Real> FeatureMap<T> {
+    /// The number of features.
+    pub(crate) fn width(&self) -> usize {
+        match self {
+            Self::Linear(scaler) => scaler.width(),
+            Self::Kernel(basis) => basis.rank(),
+        }
+    }
+
+    /// Weights on the values of a tile that equal `weights` on the whitened features.
+    pub(crate) fn onto_tiles(&self, weights: View<'_, f64>) -> Matrix<T> {
+        self.whiten(weights.to_matrix().cast(), Matrix::view)
+    }
+
+    /// A gradient with respect to the values of a tile, as one for the whitened features.
+    pub(crate) fn onto_features(&self, gradient: &Matrix<f64>) -> Matrix<f64> {
+        self.whiten(gradient.cast(), Matrix::t).cast()
+    }
+
+    fn whiten(&self, rows: Matrix<T>, orient: impl Fn(&Matrix<T>) -> View<'_, T>) -> Matrix<T> {
+        let Self::Kernel(basis) = self else { return rows };
+        let mut mapped = Matrix::zeros(rows.nrows(), rows.ncols());
+        product(mapped.view_mut(), rows.view(), orient(&basis.whitening));
+        mapped
+    }
+
+    /// The fitted functions. The last column of `parameters` holds the intercepts.
+    pub(crate) fn expansion(&self, parameters: &Matrix<f64>) -> Expansion<T> {
+        let width = self.width();
+        let (scaler, block) = match self {
+            Self::Linear(scaler) => (scaler.clone(), None),
+            Self::Kernel(basis) => (basis.scaler.clone(), Some(basis.block.clone())),
+        };
+        let intercepts = parameters.iter_rows().map(|row| row[width]).collect();
+        Expansion {
+            scaler,
+            block,
+            weights: self.onto_tiles(parameters.view().columns(0..width)),
+            intercepts,
+        }
+    }
+}
+
+/// The training rows in a shuffled order, so that any prefix is a fair sample.
+///
+/// A tile holds raw kernel values, one row for each landmark. Whitening them would cost more than
+/// many passes, so the weights are mapped to the tiles instead. Tiles beyond the memory budget are
+/// recomputed in every pass, with the same bits.
+pub(crate) struct Design<'a, T: Real> {
+    pub(crate) map: &'a FeatureMap<T>,
+    x: &'a Rows<'a>,
+    /// The row of `x` at each position.
+    pub(crate) order: Vec<usize>,
+    /// The leading tiles, one after another.
+    cache: Matrix<T>,
+}
+
+impl<'a, T: Real> Design<'a, T> {
+    /// Caches as many tiles of the given rows as fit into the context's memory.
+    pub(crate) fn new(
+        map: &'a FeatureMap<T>,
+        x: &'a Rows<'a>,
+        rows: &[usize],
+        context: &Context<'_>,
+    ) -> Result<Self> {
+        let runs: Vec<&[usize]> = rows.chunks(RUN).collect();
+        let order = permutation(runs.len(), &mut generator(0, 0))
+            .into_iter()
+            .flat_map(|run| runs[run])
+            .copied()
+            .collect();
+        let mut design = Self { map, x, order, cache: Matrix::default() };
+
+        let width = map.width();
+        let cached = rows.len().min(context.memory / (TILE * width * size_of::<T>()) * TILE);
+        let mut cache = Matrix::zeros(cached, width);
+        let tasks =
+            parallel::blocks(cached, TASK).zip(cache.as_mut_slice().chunks_mut(TASK * width));
+        parallel::try_map(tasks, |(positions, target), scratch| {
+            for (start, tile) in
+                positions.clone().step_by(TILE).zip(target.chunks_mut(TILE * width))
+            {
+                design.fill(start..start + tile.len() / width, tile, scratch);
+            }
+            context.advance("kernel", positions.end, Some(cached))
+        })?;
+        design.cache = cache;
+        Ok(design)
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.order.len()
+    }
+
+    fn fill(
+        &self,
+        positions: impl ExactSizeIterator<Item = usize>,
+        tile: &mut [T],
+        scratch: &mut Scratch,
+    ) {
+        let rows = positions.map(|position| self.order[position]);
+        let scaled = match self.map {
+            FeatureMap::Linear(scaler) | FeatureMap::Kernel(Basis { scaler, .. }) => {
+                scaler.read::<T>(self.x, rows, scratch)
+            }
+        };
+        match self.map {
+            FeatureMap::Linear(_) => {
+                ViewMut::row_major(tile, scaled.ncols(), scaled.nrows()).copy_from(scaled.t())
+            }
+            FeatureMap::Kernel(basis) => basis.block.fill(&scaled, tile, scratch),
+        }
+        scratch.give(scaled);
+    }
+
+    /// Runs `work` on the tile that holds `positions`, which must be one whole tile.
+    pub(crate) fn with_tile(
+        &self,
+        positions: Range<usize>,
+        scratch: &mut Scratch,
+        work: impl FnOnce(View<'_, T>),
+    ) {
+        let width = self.map.width();
+        if positions.end <= self.cache.nrows() {
+            let values = &self.cache.as_slice()[positions.start * width..positions.end * width];
+            return work(View::row_major(values, width, positions.len()));
+        }
+        let mut tile = scratch.take::<T>(width, positions.len());
+        self.fill(positions, tile.as_mut_slice(), scratch);
+        work(tile.view());
+        scratch.give(tile);
+    }
+
+    /// The whitened features at these positions, one row for each.
+    pub(crate) fn features(&self, positions: &[usize], context: &Context<'_>) -> Result<Matrix<T>> {
+        const BLOCK: usize = 4 * TILE;
+        let width = self.map.width();
+        let mut features = Matrix::zeros(positions.len(), width);
+        let blocks = positions.chunks(BLOCK).zip(features.as_mut_slice().chunks_mut(BLOCK * width));
+        parallel::try_map(blocks, |(positions, target), scratch| {
+            let target = ViewMut::row_major(target, positions.len(), width).t();
+            let mut tile = scratch.take::<T>(width, positions.len());
+            self.fill(positions.iter().copied(), tile.as_mut_slice(), scratch);
+            match self.map {
+                FeatureMap::Linear(_) => target.copy_from(tile.view()),
+                FeatureMap::Kernel(basis) => {
+                    lower_product(target, basis.whitening.view(), tile.view())
+                }
+            }
+            scratch.give(tile);
+            context.proceed()
+        })?;
+        Ok(features)
+    }
+}

@@ -1,0 +1,198 @@
+//! The penalised negative log-likelihood that every solver minimises.
+
+use std::ops::Range;
+
+use phonara_core::{Context, Result, Targets};
+use phonara_math::{
+    Matrix, Real, Scratch, add_product, add_scaled, dot, parallel, product, softmax_columns, sum,
+    vectorized,
+};
+
+use crate::design::{Design, TASK, TILE};
+
+/// Curvatures are kept for at most this many pairs of a row and a class.
+pub(crate) const CURVATURES: usize = 1 << 23;
+
+/// `ℓ(W, b) = −Σᵢ wᵢ ln p(yᵢ | xᵢ) + (ν/2) ‖W‖²`, the KLR paper's equation 3, with
+/// `p(· | x) = softmax(W φ(x) + b)`.
+///
+/// The parameters have one row `[W_c, b_c]` for each output. If there is one output fewer than
+/// there are classes, the last class is the reference, with a score of zero (equation 17).
+#[derive(Clone, Copy)]
+pub(crate) struct Objective<'a, T: Real> {
+    pub(crate) design: &'a Design<'a, T>,
+    /// In the design's order.
+    pub(crate) targets: &'a Targets,
+    /// How many of the design's leading rows count: all, or a multiple of the tile size.
+    pub(crate) rows: usize,
+    pub(crate) outputs: usize,
+    pub(crate) penalty: f64,
+    pub(crate) intercept_penalty: f64,
+    pub(crate) context: &'a Context<'a>,
+}
+
+/// The objective at some parameters.
+pub(crate) struct Point {
+    pub(crate) parameters: Matrix<f64>,
+    pub(crate) value: f64,
+    pub(crate) gradient: Matrix<f64>,
+    /// `p(1 − p)` of each output at the leading rows, a tile at a time.
+    curvatures: Vec<Matrix<f32>>,
+}
+
+impl Point {
+    /// `wᵢ p(1 − p)` of one output, at as many leading rows as were kept.
+    pub(crate) fn curvature(&self, output: usize, weights: &[f64]) -> Vec<f64> {
+        let values = self.curvatures.iter().flat_map(|tile| tile.row(output));
+        values.zip(weights).map(|(&value, weight)| f64::from(value) * weight).collect()
+    }
+}
+
+/// What one task adds to a pass.
+struct Sums<T> {
+    loss: f64,
+    gradient: Matrix<T>,
+    intercept_gradient: Vec<f64>,
+    curvatures: Vec<Matrix<f32>>,
+}
+
+/// The inner product of two sets of parameters.
+pub(crate) fn inner(a: &Matrix<f64>, b: &Matrix<f64>) -> f64 {
+    dot(a.as_slice(), b.as_slice())
+}
+
+impl<T: Real> Objective<'_, T> {
+    pub(crate) fn width(&self) -> usize {
+        self.design.map.width()
+    }
+
+    pub(crate) fn has_reference_class(&self) -> bool {
+        self.outputs < self.targets.class_count
+    }
+
+    /// The best model without features: intercepts that give the class frequencies.
+    pub(crate) fn origin(&self) -> Matrix<f64> {
+        let totals = self.targets.class_totals();
+        let floor =
+            1e-3 * totals.iter().copied().filter(|&total| total > 0.0).fold(f64::MAX, f64::min);
+        let logs: Vec<f64> = totals.iter().map(|total| total.max(floor).ln()).collect();
+        let zero = if self.has_reference_class() {
+            logs[self.outputs]
+        } else {
+            sum(&logs) / logs.len() as f64
+        };
+        Matrix::from_fn(self.outputs, self.width() + 1, |c, j| {
+            if j == self.width() { logs[c] - zero } else { 0.0 }
+        })
+    }
+
+    /// One pass over the rows: scores, probabilities and gradient, fused tile by tile.
+    pub(crate) fn at(&self, parameters: Matrix<f64>) -> Result<Point> {
+        let width = self.width();
+        let weights = self.design.map.onto_tiles(parameters.view().columns(0..width));
+        let intercepts: Vec<T> = parameters.iter_rows().map(|row| T::of(row[width])).collect();
+        let mut total = Sums::<f64>::new(self.outputs, width);
+        parallel::try_reduce(
+            parallel::blocks(self.rows, TASK),
+            |rows, scratch| {
+                self.context.proceed().map(|()| self.task(rows, &weights, &intercepts, scratch))
+            },
+            |part| part.map(|part| total.merge(part)),
+        )?;
+
+        let data_gradient = self.design.map.onto_features(&total.gradient);
+        let (mut value, mut gradient) = (total.loss, Matrix::zeros(self.outputs, width + 1));
+        for (c, (target, row)) in gradient.iter_rows_mut().zip(parameters.iter_rows()).enumerate() {
+            let (weights, intercept) = (&row[..width], row[width]);
+            value += 0.5
+                * (self.penalty * dot(weights, weights)
+                    + self.intercept_penalty * intercept * intercept);
+            target[..width].copy_from_slice(data_gradient.row(c));
+            add_scaled(&mut target[..width], self.penalty, weights);
+            target[width] = total.intercept_gradient[c] + self.intercept_penalty * intercept;
+        }
+        Ok(Point { parameters, value, gradient, curvatures: total.curvatures })
+    }
+
+    fn task(
+        &self,
+        rows: Range<usize>,
+        weights: &Matrix<T>,
+        intercepts: &[T],
+        scratch: &mut Scratch,
+    ) -> Sums<T> {
+        let mut sums = Sums::new(self.outputs, self.width());
+        for start in rows.clone().step_by(TILE) {
+            let rows = start..(start + TILE).min(rows.end);
+            let mut scores = scratch.take::<T>(self.targets.class_count, rows.len());
+            self.design.with_tile(rows.clone(), scratch, |tile| {
+                product(scores.view_mut().rows(0..self.outputs), weights.view(), tile);
+                self.scores_to_residuals(&mut scores, intercepts, rows, &mut sums);
+                add_product(
+                    sums.gradient.view_mut(),
+                    T::one(),
+                    scores.view().rows(0..self.outputs),
+                    tile.t(),
+                );
+            });
+            scratch.give(scores);
+        }
+        sums
+    }
+
+    /// Turns a tile's scores into `wᵢ (p − [c = yᵢ])`, and adds up all but the weights' gradient.
+    fn scores_to_residuals(
+        &self,
+        scores: &mut Matrix<T>,
+        intercepts: &[T],
+        rows: Range<usize>,
+        sums: &mut Sums<T>,
+    ) {
+        let (count, classes, weights) =
+            (rows.len(), &self.targets.classes[rows.clone()], &self.targets.weights[rows.clone()]);
+        scores.as_mut_slice()[self.outputs * count..].fill(T::zero());
+        for (row, &intercept) in scores.iter_rows_mut().zip(intercepts) {
+            row.iter_mut().for_each(|score| *score += intercept);
+        }
+        let (mut own, mut normalizers, mut factors) =
+            ([T::zero(); TILE], [T::zero(); TILE], [T::zero(); TILE]);
+        (0..count)
+            .for_each(|i| (own[i], factors[i]) = (scores[(classes[i], i)], T::of(weights[i])));
+        softmax_columns(scores, &mut normalizers[..count]);
+
+        if rows.start * self.outputs < CURVATURES {
+            let curvature = |p: &T| (*p * (T::one() - *p)).wide() as f32;
+            let values = scores.as_slice()[..self.outputs * count].iter().map(curvature).collect();
+            sums.curvatures.push(Matrix::from_vec(self.outputs, count, values));
+        }
+        for i in 0..count {
+            sums.loss += weights[i] * (normalizers[i] - own[i]).wide();
+            scores[(classes[i], i)] -= T::one();
+        }
+        for (row, total) in scores.iter_rows_mut().zip(&mut sums.intercept_gradient) {
+            vectorized(
+                #[inline(always)]
+                || row.iter_mut().zip(&factors).for_each(|(residual, &factor)| *residual *= factor),
+            );
+            *total += sum(row).wide();
+        }
+    }
+}
+
+impl<T: Real> Sums<T> {
+    fn new(outputs: usize, width: usize) -> Self {
+        Self {
+            loss: 0.0,
+            gradient: Matrix::zeros(outputs, width),
+            intercept_gradient: vec![0.0; outputs],
+            curvatures: Vec::new(),
+        }
+    }
+
+    fn merge<U: Real>(&mut self, other: Sums<U>) {
+        self.loss += other.loss;
+        self.gradient.add_scaled(T::one(), &other.gradient);
+        add_scaled(&mut self.intercept_gradient, 1.0, &other.intercept_gradient);
+        self.curvatures.extend(other.curvatures);
+    }
+}

@@ -1,0 +1,235 @@
+//! An approximate inverse Hessian with one block for each class.
+
+use phonara_core::{Error, Result};
+use phonara_math::random::{generator, importance_sample};
+use phonara_math::{
+    Matrix, Real, Scratch, View, ViewMut, add_product, add_scaled, cholesky, dot, parallel,
+    product, solve_lower, vectorized,
+};
+
+use crate::objective::{Objective, Point};
+
+/// Sampled rows for each exactly treated feature.
+const ROWS_PER_RANK: usize = 6;
+/// The most memory for the features of sampled rows.
+const POOL_BYTES: usize = 160 << 20;
+
+/// How much a [`Preconditioner`] may spend.
+#[derive(Clone, Copy)]
+pub(crate) struct Effort {
+    /// Leading features whose couplings are kept.
+    rank: usize,
+    /// Rows sampled for each class.
+    samples: usize,
+    /// Sampled rows whose features are held at once.
+    pool: usize,
+}
+
+impl Effort {
+    /// A rank near `√rows` makes a refresh cost a few passes over the rows.
+    pub(crate) fn new<T: Real>(rows: usize, width: usize, outputs: usize, memory: usize) -> Self {
+        let row_bytes = width * size_of::<T>();
+        let wanted = ((0.7 * (rows as f64).sqrt()) as usize).clamp(64, 512) / 32 * 32;
+        let rank = wanted.min(memory / 4 / (outputs * row_bytes)).clamp(1, width);
+        Self {
+            rank,
+            samples: ROWS_PER_RANK * wanted,
+            pool: (POOL_BYTES.min(memory / 4) / row_bytes).min(rows),
+        }
+    }
+
+    pub(crate) fn bytes<T: Real>(&self, width: usize, outputs: usize) -> usize {
+        (self.rank * outputs + self.pool) * width * size_of::<T>()
+    }
+}
+
+/// Each class's block `H = Φᵀ diag(p(1 − p)) Φ + νI`, the matrix of alternated Newton, estimated
+/// from rows drawn in proportion to `p(1 − p)`.
+pub(crate) struct Preconditioner<T: Real> {
+    blocks: Vec<Block<T>>,
+    /// Whether a common shift of all classes changes nothing, and so is removed.
+    symmetric: bool,
+}
+
+/// A partial Cholesky factorisation. The Nyström features run from coarse to fine, so the leading
+/// ones are treated exactly, and what they leave of the others by its diagonal:
+///
+/// `H ≈ [L 0; Bᵀ I] · diag(I, D) · [Lᵀ B; 0 I]`.
+///
+/// The features are centred first, which decouples the intercept exactly.
+struct Block<T: Real> {
+    mean: Vec<f64>,
+    intercept_curvature: f64,
+    /// `L⁻¹`.
+    inverse_factor: Matrix<T>,
+    /// `B`.
+    coupling: Matrix<T>,
+    /// `D`.
+    residual: Vec<T>,
+}
+
+impl<T: Real> Preconditioner<T> {
+    /// Estimates the blocks at `point`. `round` varies the sample from one refresh to the next.
+    pub(crate) fn at(
+        objective: &Objective<'_, T>,
+        point: &Point,
+        effort: Effort,
+        round: u64,
+    ) -> Result<Self> {
+        let draws = parallel::map(0..objective.outputs, |output, _| {
+            let curvature = point.curvature(output, &objective.targets.weights);
+            let scale = objective.rows as f64 / curvature.len() as f64;
+            let drawn =
+                importance_sample(&curvature, effort.samples, &mut generator(round, output as u64));
+            drawn
+                .into_iter()
+                .map(|(position, weight)| (position, scale * weight))
+                .collect::<Vec<_>>()
+        });
+        // Classes draw many of the same rows, so a group of classes computes their features once.
+        let group = if objective.rows <= effort.pool {
+            draws.len()
+        } else {
+            (effort.pool / effort.samples).max(1)
+        };
+        let mut blocks = Vec::new();
+        for draws in draws.chunks(group) {
+            let mut pooled: Vec<usize> =
+                draws.iter().flatten().map(|&(position, _)| position).collect();
+            pooled.sort_unstable();
+            pooled.dedup();
+            let pool = objective.design.features(&pooled, objective.context)?;
+            blocks.extend(parallel::try_map(draws, |drawn, scratch| {
+                objective.context.proceed()?;
+                let row_of = |&(position, weight): &(usize, f64)| {
+                    (pool.row(pooled.partition_point(|&p| p < position)), weight)
+                };
+                Block::new(
+                    &drawn.iter().map(row_of).collect::<Vec<_>>(),
+                    objective,
+                    effort,
+                    scratch,
+                )
+            })?);
+        }
+        Ok(Self { blocks, symmetric: !objective.has_reference_class() })
+    }
+
+    /// The approximate inverse Hessian times `gradient`.
+    pub(crate) fn apply(&self, gradient: &Matrix<f64>) -> Matrix<f64> {
+        let mut result = gradient.clone();
+        let width = result.ncols();
+        // Small blocks are not worth waking another thread for.
+        let group = ((1 << 18) / (width * self.blocks[0].inverse_factor.nrows())).max(1);
+        parallel::map(
+            self.blocks.chunks(group).zip(result.as_mut_slice().chunks_mut(group * width)),
+            |(blocks, rows), _| {
+                blocks.iter().zip(rows.chunks_mut(width)).for_each(|(block, row)| block.solve(row));
+            },
+        );
+        if self.symmetric {
+            let mut mean = vec![0.0; width];
+            result
+                .iter_rows()
+                .for_each(|row| add_scaled(&mut mean, 1.0 / self.blocks.len() as f64, row));
+            result.iter_rows_mut().for_each(|row| add_scaled(row, -1.0, &mean));
+        }
+        result
+    }
+}
+
+impl<T: Real> Block<T> {
+    fn new(
+        rows: &[(&[T], f64)],
+        objective: &Objective<'_, T>,
+        effort: Effort,
+        scratch: &mut Scratch,
+    ) -> Result<Self> {
+        let (width, rank, penalty) = (objective.width(), effort.rank, objective.penalty);
+        // The floor keeps the step finite for a class that is absent or perfectly separated.
+        let total = rows.iter().map(|row| row.1).sum::<f64>()
+            + objective.intercept_penalty
+            + 1e-3 * penalty;
+        let mut mean = vec![T::zero(); width];
+        rows.iter().for_each(|&(row, weight)| add_scaled(&mut mean, T::of(weight / total), row));
+
+        let (mut weighted, mut diagonal) =
+            (scratch.take::<T>(rows.len(), width), vec![T::zero(); width]);
+        for (target, &(row, weight)) in weighted.iter_rows_mut().zip(rows) {
+            let (root, columns) = (
+                T::of(weight.sqrt()),
+                target.iter_mut().zip(&mut diagonal).zip(row.iter().zip(&mean)),
+            );
+            vectorized(
+                #[inline(always)]
+                || {
+                    for ((target, square), (&value, &mean)) in columns {
+                        *target = root * (value - mean);
+                        *square += *target * *target;
+                    }
+                },
+            );
+        }
+        let mut leading = scratch.take::<T>(rank, width);
+        product(leading.view_mut(), weighted.view().columns(0..rank).t(), weighted.view());
+        let inverse_factor = inverse_factor(leading.view().columns(0..rank), penalty)?;
+        let mut coupling = Matrix::zeros(rank, width - rank);
+        product(coupling.view_mut(), inverse_factor.view(), leading.view().columns(rank..width));
+        scratch.give(leading);
+        scratch.give(weighted);
+
+        let mut residual = diagonal[rank..].to_vec();
+        for row in coupling.iter_rows() {
+            residual.iter_mut().zip(row).for_each(|(residual, &value)| *residual -= value * value);
+        }
+        // A regression on sampled rows explains too much of those same rows.
+        let optimism = T::of(effort.samples as f64 / (effort.samples - rank) as f64);
+        for (residual, &square) in residual.iter_mut().zip(&diagonal[rank..]) {
+            *residual =
+                residual.max(T::of(100.0) * T::epsilon() * square) * optimism + T::of(penalty);
+        }
+        let mean = mean.into_iter().map(T::wide).collect();
+        Ok(Self { mean, intercept_curvature: total, inverse_factor, coupling, residual })
+    }
+
+    /// Replaces one class's gradient `[g, g_b]` with its step.
+    fn solve(&self, gradient: &mut [f64]) {
+        fn column<T: Real>(values: &[T]) -> View<'_, T> {
+            View::row_major(values, 1, values.len()).t()
+        }
+        fn target<T: Real>(values: &mut [T]) -> ViewMut<'_, T> {
+            ViewMut::row_major(values, 1, values.len()).t()
+        }
+        let (weights, intercept) = gradient.split_at_mut(self.mean.len());
+        let mut values: Vec<T> = weights
+            .iter()
+            .zip(&self.mean)
+            .map(|(g, mean)| T::of(g - mean * intercept[0]))
+            .collect();
+        let (leading, rest) = values.split_at_mut(self.inverse_factor.nrows());
+        let mut half_way = vec![T::zero(); leading.len()];
+        product(target(&mut half_way), self.inverse_factor.view(), column(leading));
+        add_product(target(rest), -T::one(), self.coupling.t(), column(&half_way));
+        rest.iter_mut().zip(&self.residual).for_each(|(value, &residual)| *value /= residual);
+        add_product(target(&mut half_way), -T::one(), self.coupling.view(), column(rest));
+        product(target(leading), self.inverse_factor.t(), column(&half_way));
+        weights.iter_mut().zip(values).for_each(|(step, value)| *step = value.wide());
+        intercept[0] = intercept[0] / self.intercept_curvature - dot(&self.mean, weights);
+    }
+}
+
+/// `L⁻¹` for `L Lᵀ = gram + νI`, with the diagonal raised as far as the rounding of `gram` needs.
+fn inverse_factor<T: Real>(gram: View<'_, T>, penalty: f64) -> Result<Matrix<T>> {
+    let mut matrix = gram.to_matrix().cast::<f64>();
+    matrix.add_to_diagonal(penalty);
+    let mut attempts = [10.0, 1e3, 1e5].into_iter().map(|roundings| {
+        (0..matrix.nrows()).for_each(|j| matrix[(j, j)] *= 1.0 + roundings * T::epsilon().wide());
+        cholesky(matrix.view())
+    });
+    let factor = attempts.find_map(|factor| factor);
+    let factor = factor
+        .ok_or_else(|| Error::Numerical("the features overflow; standardise the columns".into()))?;
+    let mut inverse = Matrix::identity(factor.nrows());
+    solve_lower(factor.view(), inverse.view_mut());
+    Ok(inverse.cast())
+}

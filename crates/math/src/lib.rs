@@ -1,0 +1,37 @@
+//! The numerical floor of phonara: matrices, products, factorisations, SIMD kernels and
+//! repeatable threading.
+//!
+//! Every routine runs on the calling thread unless it is built on [`parallel`]. Shapes are the
+//! caller's contract, and a mismatch panics: user input is validated in the crates above.
+
+#[macro_use]
+mod real;
+
+mod elementary;
+mod factor;
+pub mod kmeans;
+mod matrix;
+pub mod parallel;
+mod product;
+pub mod random;
+mod scratch;
+mod simd;
+mod softmax;
+mod vector;
+mod view;
+
+#[cfg(test)]
+mod tests;
+
+pub use elementary::{exp, ln};
+pub use factor::{
+    cholesky, pivoted_cholesky, solve_lower, solve_lower_transposed, symmetric_eigen,
+};
+pub use matrix::Matrix;
+pub use product::{add_gram, add_product, lower_product, product};
+pub use real::Real;
+pub use scratch::Scratch;
+pub use simd::vectorized;
+pub use softmax::{argmax, log_softmax, log_sum_exp, softmax, softmax_columns};
+pub use vector::{add_scaled, all_finite, dot, sum};
+pub use view::{View, ViewMut};

@@ -1,0 +1,71 @@
+//! Threading whose results do not depend on the number of threads.
+//!
+//! Work is cut into tasks of a fixed size, and results are combined in task order.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use crate::Scratch;
+
+/// Consecutive ranges of at most `size` that cover `0..len`.
+pub fn blocks(len: usize, size: usize) -> impl ExactSizeIterator<Item = Range<usize>> + Clone {
+    (0..len).step_by(size).map(move |start| start..(start + size).min(len))
+}
+
+/// Runs `work` on every task and returns the results in task order.
+pub fn map<I: Send, R: Send>(
+    tasks: impl IntoIterator<Item = I>,
+    work: impl Fn(I, &mut Scratch) -> R + Sync,
+) -> Vec<R> {
+    let tasks: Vec<I> = tasks.into_iter().collect();
+    if tasks.len() <= 1 || rayon::current_num_threads() == 1 {
+        let mut scratch = Scratch::default();
+        return tasks.into_iter().map(|task| work(task, &mut scratch)).collect();
+    }
+    tasks.into_par_iter().map_init(Scratch::default, |scratch, task| work(task, scratch)).collect()
+}
+
+/// Runs `work` on every task and hands the results to `combine` in task order.
+///
+/// Only a few results per thread exist at a time.
+///
+/// # Errors
+/// The first error of `combine`, after which no further wave of tasks starts.
+pub fn try_reduce<I: Send, R: Send, E>(
+    tasks: impl IntoIterator<Item = I>,
+    work: impl Fn(I, &mut Scratch) -> R + Sync,
+    mut combine: impl FnMut(R) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut tasks = tasks.into_iter().peekable();
+    let wave = 16 * rayon::current_num_threads();
+    while tasks.peek().is_some() {
+        map(tasks.by_ref().take(wave), &work).into_iter().try_for_each(&mut combine)?;
+    }
+    Ok(())
+}
+
+/// [`try_reduce`] for a `combine` that cannot fail.
+pub fn reduce<I: Send, R: Send>(
+    tasks: impl IntoIterator<Item = I>,
+    work: impl Fn(I, &mut Scratch) -> R + Sync,
+    mut combine: impl FnMut(R),
+) {
+    let Ok(()) = try_reduce(tasks, work, |result| {
+        combine(result);
+        Ok::<_, std::convert::Infallible>(())
+    });
+}
+
+/// [`map`] for work that can fail.
+///
+/// # Errors
+/// The error of the first task, in task order, that fails.
+pub fn try_map<I: Send, R: Send, E: Send>(
+    tasks: impl IntoIterator<Item = I>,
+    work: impl Fn(I, &mut Scratch) -> Result<R, E> + Sync,
+) -> Result<Vec<R>, E> {
+    let mut results = Vec::new();
+    try_reduce(tasks, work, |result| result.map(|value| results.push(value)))?;
+    Ok(results)
+}

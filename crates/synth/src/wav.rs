@@ -1,0 +1,39 @@
+//! Signals as files, for tests and examples that start from disk.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use crate::{SAMPLE_RATE, Utterance};
+
+/// A 16-bit WAV file of equally long channels.
+pub fn wav_bytes(channels: &[&[f32]], sample_rate: u32) -> Vec<u8> {
+    let spec = hound::WavSpec { channels: channels.len() as u16, sample_rate, bits_per_sample: 16, sample_format: hound::SampleFormat::Int };
+    let mut bytes = std::io::Cursor::new(Vec::new());
+    let mut write = || {
+        let mut writer = hound::WavWriter::new(&mut bytes, spec)?;
+        for frame in 0..channels[0].len() {
+            channels.iter().try_for_each(|channel| writer.write_sample((channel[frame] * 32_768.0).round() as i16))?;
+        }
+        writer.finalize()
+    };
+    write().expect("writing to memory cannot fail");
+    bytes.into_inner()
+}
+
+/// Writes each utterance as `speakerN/K.wav` within `folder`, with a `.phn` file beside it.
+///
+/// # Errors
+/// If a file cannot be written.
+pub fn write_corpus(utterances: &[Utterance], folder: &Path) -> std::io::Result<()> {
+    for (number, Utterance { speaker, samples, segments }) in utterances.iter().enumerate() {
+        let folder = folder.join(format!("speaker{speaker}"));
+        std::fs::create_dir_all(&folder)?;
+        std::fs::write(folder.join(format!("{number}.wav")), wav_bytes(&[samples], SAMPLE_RATE))?;
+        let mut labels = String::new();
+        for segment in segments {
+            let _ = writeln!(labels, "{} {} {}", segment.samples.start, segment.samples.end, segment.phone);
+        }
+        std::fs::write(folder.join(format!("{number}.phn")), labels)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,188 @@
+//! Loading a model without knowing its algorithm.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use phonara_classic::Projection;
+use phonara_core::{
+    Classifier, Clip, Context, Error, Model, ModelFile, Part, Persist, Result, Row, Scaler,
+    Sequence, Transform, Workspace,
+};
+use phonara_features::{Cmvn, Deltas, Extractor, SegmentPooling};
+use phonara_kernel::NystromMap;
+use phonara_logistic::LogisticModel;
+use serde_json::Value;
+
+use crate::phones::PhoneFrameMap;
+use crate::{Input, InputKind};
+
+/// A classifier of any algorithm, with its labels as text.
+pub type AnyClassifier = Classifier<AnyModel, String>;
+
+/// Loads any model file. Labels that are not text become text, and keep their order.
+///
+/// # Errors
+/// If the file is missing, damaged or too new.
+pub fn load(path: impl AsRef<Path>) -> Result<AnyClassifier> {
+    let mut file = ModelFile::read(path.as_ref())?;
+    for label in file.classes.iter_mut().filter(|label| !label.is_string()) {
+        *label = Value::String(label.to_string());
+    }
+    Classifier::from_model_file(&file).map_err(|error| error.in_file(path))
+}
+
+/// What a model classifies.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Task {
+    /// Segments of recordings.
+    Phones,
+    /// Whole recordings.
+    Utterances,
+    /// Rows or sequences of features.
+    Table,
+}
+
+type Step = dyn for<'a> Fn(Input<'a>) -> Result<Input<'a>> + Send + Sync;
+type Scorer = dyn Fn(Input<'_>, &mut [f64], &mut Workspace) -> Result<()> + Send + Sync;
+
+/// A fitted pipeline of any built-in steps. The kind of its input is checked when it predicts.
+#[derive(Clone)]
+pub struct AnyModel {
+    steps: Vec<Arc<Step>>,
+    scorer: Arc<Scorer>,
+    class_count: usize,
+    part: Arc<Part>,
+}
+
+fn step<K: InputKind, T: Transform<K, Output: InputKind> + Persist + 'static>(
+    part: &Part,
+) -> Result<Arc<Step>> {
+    let step = T::restore(part)?;
+    Ok(Arc::new(move |input| {
+        step.apply(K::unwrap(input)?, &Context::default()).map(T::Output::wrap)
+    }))
+}
+
+fn restore_step(part: &Part) -> Result<Arc<Step>> {
+    match part.kind() {
+        "extractor" => step::<Clip, Extractor>(part),
+        "phone_frames" => step::<Clip, PhoneFrameMap>(part),
+        "cmvn" => step::<Sequence, Cmvn>(part),
+        "deltas" => step::<Sequence, Deltas>(part),
+        "segment_pooling" => step::<Sequence, SegmentPooling>(part),
+        "scaler" => step::<Row, Scaler>(part),
+        "nystrom" => step::<Row, NystromMap>(part),
+        "projection" => {
+            let (rows, frames) =
+                (step::<Row, Projection>(part)?, step::<Sequence, Projection>(part)?);
+            Ok(Arc::new(
+                move |input| {
+                    if matches!(input, Input::Rows(_)) { rows(input) } else { frames(input) }
+                },
+            ))
+        }
+        other => Err(unknown(other)),
+    }
+}
+
+fn scorer<K: InputKind, M: Model<K> + Persist + 'static>(
+    part: &Part,
+) -> Result<(Arc<Scorer>, usize)> {
+    let model = M::restore(part)?;
+    let class_count = model.class_count();
+    Ok((
+        Arc::new(move |input, scores, workspace| {
+            model.scores(K::unwrap(input)?, scores, workspace)
+        }),
+        class_count,
+    ))
+}
+
+fn restore_scorer(part: &Part) -> Result<(Arc<Scorer>, usize)> {
+    match part.kind() {
+        "logistic" => scorer::<Row, LogisticModel>(part),
+        other => Err(unknown(other)),
+    }
+}
+
+fn unknown(kind: &str) -> Error {
+    Error::model(format!("it holds a \"{kind}\", which this phonara does not know"))
+}
+
+impl AnyModel {
+    /// The saved form: every step's kind and settings.
+    pub fn part(&self) -> &Part {
+        &self.part
+    }
+
+    /// The rate at which it analyses audio, if it takes audio.
+    pub fn sample_rate(&self) -> Option<u32> {
+        self.part.find("extractor")?.setting("sample_rate").ok()
+    }
+
+    /// The number of columns of its input, if it takes features.
+    pub fn input_width(&self) -> Option<usize> {
+        let first = self.part.child("step").unwrap_or(&self.part);
+        Some(Scaler::restore(first.find("scaler")?).ok()?.width())
+            .filter(|_| self.task() == Task::Table)
+    }
+
+    /// What it classifies.
+    pub fn task(&self) -> Task {
+        match (self.sample_rate(), self.part.find("segment_pooling")) {
+            (None, _) => Task::Table,
+            (Some(_), Some(_)) => Task::Phones,
+            (Some(_), None) => Task::Utterances,
+        }
+    }
+
+    /// Applies the steps before the classifier, and returns what the classifier would see.
+    ///
+    /// # Errors
+    /// If the input is of another kind or width than the model takes, or cannot be read.
+    pub fn front_end<'a>(&self, input: Input<'a>) -> Result<Input<'a>> {
+        self.steps.iter().try_fold(input, |input, step| step(input))
+    }
+
+    /// The classifier alone, which takes the output of [`front_end`](Self::front_end).
+    #[must_use]
+    pub fn back_end(&self) -> Self {
+        Self { steps: Vec::new(), ..self.clone() }
+    }
+}
+
+impl<K: InputKind> Model<K> for AnyModel {
+    fn class_count(&self) -> usize {
+        self.class_count
+    }
+
+    fn scores(&self, x: K::Batch<'_>, scores: &mut [f64], workspace: &mut Workspace) -> Result<()> {
+        if scores.is_empty() {
+            return Ok(());
+        }
+        (self.scorer)(self.front_end(K::wrap(x))?, scores, workspace)
+    }
+}
+
+impl Persist for AnyModel {
+    fn store(&self) -> Result<Part> {
+        Ok(Part::clone(&self.part))
+    }
+
+    fn restore(part: &Part) -> Result<Self> {
+        let (mut steps, mut rest) = (Vec::new(), part);
+        while rest.kind() == "pipeline" {
+            steps.push(restore_step(rest.child("step")?)?);
+            rest = rest.child("rest")?;
+        }
+        let (scorer, class_count) = restore_scorer(rest)?;
+        Ok(Self { steps, scorer, class_count, part: Arc::new(part.clone()) })
+    }
+}
+
+impl fmt::Debug for AnyModel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.part.fmt(f)
+    }
+}

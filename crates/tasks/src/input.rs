@@ -1,0 +1,99 @@
+//! Samples whose kind is known only at run time.
+
+use phonara_core::{Clip, Error, Kind, Recordings, Result, Row, Rows, Samples, Sequence};
+
+/// A batch of any kind of sample.
+#[derive(Clone)]
+pub enum Input<'a> {
+    /// Rows.
+    Rows(Rows<'a>),
+    /// Sequences of frames.
+    Sequences(Recordings<'a, Sequence>),
+    /// Audio.
+    Clips(Recordings<'a, Clip>),
+}
+
+/// A kind of sample that an [`Input`] can hold.
+pub trait InputKind: Kind {
+    /// Forgets the kind.
+    fn wrap(batch: Self::Batch<'_>) -> Input<'_>;
+
+    /// Recovers the kind.
+    ///
+    /// # Errors
+    /// If `input` holds another.
+    fn unwrap(input: Input<'_>) -> Result<Self::Batch<'_>>;
+}
+
+macro_rules! input_kind {
+    ($kind:ty, $variant:ident) => {
+        impl InputKind for $kind {
+            fn wrap(batch: Self::Batch<'_>) -> Input<'_> {
+                Input::$variant(batch)
+            }
+
+            fn unwrap(input: Input<'_>) -> Result<Self::Batch<'_>> {
+                match input {
+                    Input::$variant(batch) => Ok(batch),
+                    other => Err(other.refusal(Self::NAME)),
+                }
+            }
+        }
+    };
+}
+input_kind!(Row, Rows);
+input_kind!(Sequence, Sequences);
+input_kind!(Clip, Clips);
+
+impl Input<'_> {
+    pub(crate) fn refusal(&self, wanted: &str) -> Error {
+        let found = match self {
+            Self::Rows(_) => Row::NAME,
+            Self::Sequences(_) => Sequence::NAME,
+            Self::Clips(_) => Clip::NAME,
+        };
+        Error::data(format!("the model takes {wanted}, but the data are {found}"))
+    }
+}
+
+/// An [`Input`] is itself a kind, so one code path can fit and score all three.
+impl Kind for Input<'static> {
+    const NAME: &'static str = "samples of any kind";
+    type Batch<'a> = Input<'a>;
+
+    fn count(input: &Input<'_>) -> usize {
+        match input {
+            Input::Rows(rows) => rows.nrows(),
+            Input::Sequences(sequences) => sequences.sample_count(),
+            Input::Clips(clips) => clips.sample_count(),
+        }
+    }
+
+    fn validate(input: &Input<'_>) -> Result<()> {
+        if let Input::Rows(rows) = input { Row::validate(rows) } else { Ok(()) }
+    }
+
+    fn select<'a>(input: &Self::Batch<'a>, samples: &[usize]) -> Self::Batch<'a> {
+        match input {
+            Input::Rows(rows) => Input::Rows(rows.select(samples)),
+            Input::Sequences(sequences) => Input::Sequences(sequences.select(samples)),
+            Input::Clips(clips) => Input::Clips(clips.select(samples)),
+        }
+    }
+}
+
+impl InputKind for Input<'static> {
+    fn wrap(batch: Self::Batch<'_>) -> Input<'_> {
+        batch
+    }
+
+    fn unwrap(input: Input<'_>) -> Result<Self::Batch<'_>> {
+        Ok(input)
+    }
+}
+
+impl Samples<Input<'static>> for Input<'_> {
+    fn batch(&self) -> Input<'_> {
+        self.clone()
+    }
+}

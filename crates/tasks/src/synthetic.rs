@@ -1,0 +1,22 @@
+//! Synthetic speech in the form that each task takes, for trying phonara without any files.
+
+use std::ops::Range;
+
+use phonara_core::{Clip, Span};
+use phonara_synth::{SAMPLE_RATE, Segment, corpus};
+
+/// Clips with one span for each phone, and the label of every span.
+pub fn phones(speakers: Range<usize>, utterances: usize) -> (Vec<Clip>, Vec<String>) {
+    let seconds = |sample: usize| sample as f64 / f64::from(SAMPLE_RATE);
+    let span =
+        |segment: &Segment| Span::new(seconds(segment.samples.start), seconds(segment.samples.end));
+    let (mut clips, mut labels) = (Vec::new(), Vec::new());
+    for utterance in corpus(speakers, utterances, 0) {
+        labels.extend(utterance.segments.iter().map(|segment| segment.phone.to_owned()));
+        clips.push(
+            Clip::new(utterance.samples, SAMPLE_RATE)
+                .with_spans(utterance.segments.iter().map(span).collect()),
+        );
+    }
+    (clips, labels)
+}

@@ -1,0 +1,121 @@
+//! The estimator suite on every estimator, and the fit options.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use phonara::checks::{Promises, check_rows, check_sequences};
+use phonara::kernel::CustomKernel;
+use phonara::prelude::*;
+use phonara::tasks::AnyEstimator;
+use phonara::{Error, Progress};
+
+use crate::support::*;
+
+#[test]
+fn logistic_regression() {
+    check_rows(&LogisticRegression::new(), Promises::EXACT);
+    check_rows(&LogisticRegression::new().standardize(false).class_weights(ClassWeights::Balanced), Promises::EXACT);
+}
+
+#[test]
+fn kernel_logistic_regression() {
+    check_rows(&Klr::rbf().penalty(0.1), Promises::EXACT);
+    check_rows(&Klr::polynomial(2).penalty(0.1), Promises::EXACT);
+    check_rows(&Klr::new(Kernel::Linear), Promises::EXACT);
+    for selection in [Selection::Random, Selection::KMeans] {
+        check_rows(&Klr::rbf().landmarks(30).selection(selection), Promises::RANDOMIZED);
+    }
+}
+
+#[test]
+fn pipelines() {
+    let lr = LogisticRegression::new;
+    check_rows(&pipeline![LdaProjection::new(2), lr()], Promises { tolerance: 0.1, ..Promises::RANDOMIZED });
+    check_rows(&AnyEstimator::new(pipeline![Nystrom::new(Kernel::rbf(), 20), lr()]), Promises::RANDOMIZED);
+    check_sequences(&pipeline![Deltas::default(), FrameProjection::lda(3), SegmentPooling::default(), lr()], Promises::RANDOMIZED);
+}
+
+#[test]
+fn every_container_of_rows_gives_the_same_answer() {
+    let (x, y) = blobs(60, 3, 3, 1);
+    let model = LogisticRegression::new().fit(&x, &y).unwrap();
+    let expected = model.predict_proba(&x.rows(10, 20).into_owned()).unwrap();
+    let row_major = x.rows(10, 20).transpose();
+    let array = ndarray::Array2::from_shape_fn((60, 3), |(i, j)| x[(i, j)]);
+    assert_eq!(model.predict_proba(&x.rows(10, 20)).unwrap(), expected);
+    assert_eq!(model.predict_proba(&Rows::from_row_major(row_major.as_slice(), 3).unwrap()).unwrap(), expected);
+    assert_eq!(model.predict_proba(&array.slice(ndarray::s![10..30, ..])).unwrap(), expected);
+    assert_fails_with(Rows::from_row_major(&[0.0f32; 7], 3), "whole rows");
+}
+
+#[test]
+fn the_memory_budget_and_the_threads_leave_the_model_unchanged() {
+    let (x, y) = blobs(30_000, 6, 3, 1);
+    let fit = |options: FitOptions<'_>| {
+        let model = Klr::rbf().landmarks(100).fit_with(&x, &y, &options).unwrap();
+        model.to_model_file().unwrap().to_bytes().unwrap()
+    };
+    // The kernel block takes 24 MB.
+    assert!(fit(FitOptions::new().threads(1)) == fit(FitOptions::new().threads(2).memory(12 << 20)));
+    assert_fails_with(Klr::rbf().landmarks(20_000).fit(&x, &y), "fewer landmarks");
+}
+
+#[test]
+fn progress_is_reported_and_can_cancel() {
+    let (x, y) = blobs(500, 4, 3, 1);
+    let (stages, cancel) = (Mutex::new(Vec::new()), AtomicBool::new(false));
+    let watch = |progress: Progress<'_>| {
+        stages.lock().unwrap().push(progress.stage.to_owned());
+        cancel.store(progress.stage == "solver" && progress.done == 2, Ordering::Relaxed);
+    };
+    let outcome = Klr::rbf().penalty(0.1).fit_with(&x, &y, &FitOptions::new().progress(&watch).cancel(&cancel));
+    assert!(matches!(outcome, Err(Error::Cancelled)));
+    assert_eq!(stages.into_inner().unwrap(), ["landmarks", "kernel", "solver", "solver", "solver"]);
+}
+
+#[test]
+fn bad_settings_and_weights_are_named() {
+    let (x, y) = blobs(30, 3, 3, 1);
+    assert_fails_with(Klr::rbf().landmarks(0).fit(&x, &y), "landmarks");
+    assert_fails_with(Klr::rbf().gamma(f64::NAN).fit(&x, &y), "gamma");
+    assert_fails_with(Klr::new(Kernel::Linear).gamma(1.0).fit(&x, &y), "gamma");
+    assert_fails_with(LogisticRegression::new().penalty(0.0).fit(&x, &y), "penalty");
+    assert_fails_with(Klr::rbf().class_weights(ClassWeights::Given(vec![1.0])).fit(&x, &y), "class weights");
+    assert_fails_with(Klr::rbf().fit_with(&x, &y, &FitOptions::new().weights(&[-1.0; 30])), "sample 0");
+    assert_fails_with(Klr::rbf().fit_with(&x, &y, &FitOptions::new().groups(&["a"])), "groups");
+}
+
+#[derive(Debug)]
+struct Gaussian;
+
+impl CustomKernel for Gaussian {
+    fn evaluate(&self, a: &[f64], b: &[f64]) -> f64 {
+        (-0.3 * a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum::<f64>()).exp()
+    }
+}
+
+#[test]
+fn a_custom_kernel_equals_its_built_in_twin_but_cannot_be_saved() {
+    let (x, y) = blobs(80, 3, 3, 1);
+    let [custom, built_in] = [Klr::new(Kernel::custom(Gaussian)), Klr::rbf().gamma(0.3)].map(|klr| klr.penalty(0.1).fit(&x, &y).unwrap());
+    assert_close(&custom.predict_proba(&x).unwrap(), &built_in.predict_proba(&x).unwrap(), 1e-3);
+    assert_fails_with(custom.to_model_file(), "custom kernel");
+}
+
+#[test]
+fn phones_of_unseen_synthetic_speakers_are_classified() {
+    let (train, train_labels) = phonara::tasks::synthetic::phones(0..10, 4);
+    let (test, test_labels) = phonara::tasks::synthetic::phones(10..13, 3);
+    let model = phones::recommended().fit(&train, &train_labels).unwrap();
+    let predicted = model.predict(&test).unwrap();
+    assert!(accuracy(&predicted, &test_labels) > 0.75);
+
+    let upsampled = |clip: &Clip| Clip {
+        samples: phonara::features::resample(&clip.samples, 16_000, 44_100).unwrap().into_owned(),
+        sample_rate: 44_100,
+        spans: clip.spans.clone(),
+    };
+    let resampled = model.predict(&test.iter().map(upsampled).collect::<Vec<_>>()).unwrap();
+    assert!(accuracy(&resampled, &predicted) > 0.97);
+    assert_fails_with(model.predict(&Clip::new(noise(171, 1), 16_000)), "too short");
+}

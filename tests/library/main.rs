@@ -1,0 +1,9 @@
+//! The library as a dependent sees it. One binary keeps the build short.
+
+mod contract;
+mod features;
+mod hard_data;
+mod model_file;
+mod readers;
+mod references;
+mod support;

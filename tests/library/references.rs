@@ -1,0 +1,76 @@
+//! Agreement with Kaldi, librosa and scikit-learn.
+
+use phonara::eval::Predictions;
+use phonara::prelude::*;
+
+use crate::support::*;
+
+#[test]
+fn the_presets_match_kaldi_and_librosa() {
+    let reference = reference("features");
+    let signal: Vec<f32> = reference["signal"].as_array().unwrap().iter().map(|v| v.as_f64().unwrap() as f32 / 32_768.0).collect();
+    for case in reference["cases"].as_array().unwrap() {
+        let rate = case["rate"].as_u64().unwrap() as u32;
+        for (name, extractor, tolerance) in [
+            ("kaldi_fbank", LogMel::kaldi(rate).plan(), 1e-3),
+            ("kaldi_mfcc", Mfcc::kaldi(rate).plan(), 3e-3),
+            ("librosa_fbank", LogMel::librosa(rate).plan(), 2e-3),
+            ("librosa_mfcc", Mfcc::librosa(rate).plan(), 3e-3),
+        ] {
+            assert_close(&widened(&extractor.unwrap().extract(&signal).unwrap()), &matrix(&case[name]), tolerance);
+        }
+    }
+}
+
+#[test]
+fn logistic_models_reach_the_optimum_of_scikit_learn() {
+    for case in reference("classifiers").as_array().unwrap() {
+        let (x, y, test) = (matrix(&case["x"]), labels(&case["y"]), matrix(&case["test"]));
+        let weights: Vec<f64> = (0..y.len()).map(|i| 0.5 + (i % 3) as f64).collect();
+        let lr = LogisticRegression::new().standardize(false).penalty(0.25);
+        let klr = |klr: Klr| klr.gamma(0.1).standardize(false).penalty(0.25);
+        for (name, model) in [
+            ("linear", lr.fit(&x, &y)),
+            ("linear", lr.fit(&x.clone().cast::<f32>(), &y)),
+            ("weighted", lr.fit_with(&x, &y, &FitOptions::new().weights(&weights))),
+            ("balanced", lr.clone().class_weights(ClassWeights::Balanced).fit(&x, &y)),
+            ("rbf", klr(Klr::rbf()).fit(&x, &y)),
+            ("rbf", klr(Klr::rbf()).fit(&x.clone().cast::<f32>(), &y)),
+            ("poly", klr(Klr::polynomial(2)).fit(&x, &y)),
+        ] {
+            let model = model.unwrap();
+            assert!(model.report().converged, "{name}");
+            assert_close(&model.predict_proba(&test).unwrap(), &matrix(&case[name]), 2e-4);
+        }
+    }
+}
+
+#[test]
+fn the_lda_projection_matches_scikit_learn_up_to_sign() {
+    for case in reference("classifiers").as_array().unwrap() {
+        let (x, test, expected) = (matrix(&case["x"]), matrix(&case["test"]), matrix(&case["lda_projection"]));
+        let (projection, _) = LdaProjection::new(expected.ncols()).fit_transform(&x, &labels(&case["y"])).unwrap();
+        assert_close(&widened(&projection.transform(&test).unwrap().to_matrix()).abs(), &expected.abs(), 1e-4);
+    }
+}
+
+#[test]
+fn nystrom_features_reproduce_the_kernel_at_their_landmarks() {
+    let (x, y) = blobs(40, 3, 2, 1);
+    let map = Nystrom { standardize: false, ..Nystrom::new(Kernel::Rbf { gamma: Some(0.4) }, 40) };
+    let features = widened(&map.fit_transform(&x, &y).unwrap().1.to_matrix());
+    let kernel = DMatrix::from_fn(40, 40, |i, j| (-0.4 * (x.row(i) - x.row(j)).norm_squared()).exp());
+    assert_close(&(&features * features.transpose()), &kernel, 1e-5);
+}
+
+#[test]
+fn metrics_match_scikit_learn() {
+    for case in reference("metrics").as_array().unwrap() {
+        let logs = matrix(&case["probabilities"]).map(f64::ln);
+        let classes: Vec<usize> = (0..logs.ncols()).collect();
+        let metrics = serde_json::json!(Predictions::new(&logs, &classes, &labels(&case["y"])).unwrap().metrics());
+        for (name, expected) in case["metrics"].as_object().unwrap() {
+            approx::assert_abs_diff_eq!(metrics[name].as_f64().unwrap(), expected.as_f64().unwrap(), epsilon = 1e-7);
+        }
+    }
+}
