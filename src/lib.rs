@@ -26,3 +26,19 @@ pub mod prelude {
     pub use phonara_logistic::{Klr, LogisticRegression};
     pub use phonara_tasks::phones;
 }
+
+/// Calls that must not compile: a chain whose steps do not fit, and audio for a model of rows.
+///
+/// ```compile_fail,E0599
+/// use phonara::prelude::*;
+/// let clips = vec![Clip::new(vec![0.0; 800], 16_000); 2];
+/// pipeline![Mfcc::kaldi(16_000), Klr::rbf()].fit(&clips, &[0, 1]);
+/// ```
+///
+/// ```compile_fail,E0277
+/// use phonara::prelude::*;
+/// let clips = vec![Clip::new(vec![0.0; 800], 16_000); 2];
+/// Klr::rbf().fit(&clips, &[0, 1]);
+/// ```
+#[cfg(doctest)]
+struct WrongCalls;

@@ -14,7 +14,10 @@ use crate::support::*;
 #[test]
 fn logistic_regression() {
     check_rows(&LogisticRegression::new(), Promises::EXACT);
-    check_rows(&LogisticRegression::new().standardize(false).class_weights(ClassWeights::Balanced), Promises::EXACT);
+    check_rows(
+        &LogisticRegression::new().standardize(false).class_weights(ClassWeights::Balanced),
+        Promises::EXACT,
+    );
 }
 
 #[test]
@@ -30,9 +33,18 @@ fn kernel_logistic_regression() {
 #[test]
 fn pipelines() {
     let lr = LogisticRegression::new;
-    check_rows(&pipeline![LdaProjection::new(2), lr()], Promises { tolerance: 0.1, ..Promises::RANDOMIZED });
-    check_rows(&AnyEstimator::new(pipeline![Nystrom::new(Kernel::rbf(), 20), lr()]), Promises::RANDOMIZED);
-    check_sequences(&pipeline![Deltas::default(), FrameProjection::lda(3), SegmentPooling::default(), lr()], Promises::RANDOMIZED);
+    check_rows(
+        &pipeline![LdaProjection::new(2), lr()],
+        Promises { tolerance: 0.1, ..Promises::RANDOMIZED },
+    );
+    check_rows(
+        &AnyEstimator::new(pipeline![Nystrom::new(Kernel::rbf(), 20), lr()]),
+        Promises::RANDOMIZED,
+    );
+    check_sequences(
+        &pipeline![Deltas::default(), FrameProjection::lda(3), SegmentPooling::default(), lr()],
+        Promises::RANDOMIZED,
+    );
 }
 
 #[test]
@@ -43,7 +55,10 @@ fn every_container_of_rows_gives_the_same_answer() {
     let row_major = x.rows(10, 20).transpose();
     let array = ndarray::Array2::from_shape_fn((60, 3), |(i, j)| x[(i, j)]);
     assert_eq!(model.predict_proba(&x.rows(10, 20)).unwrap(), expected);
-    assert_eq!(model.predict_proba(&Rows::from_row_major(row_major.as_slice(), 3).unwrap()).unwrap(), expected);
+    assert_eq!(
+        model.predict_proba(&Rows::from_row_major(row_major.as_slice(), 3).unwrap()).unwrap(),
+        expected
+    );
     assert_eq!(model.predict_proba(&array.slice(ndarray::s![10..30, ..])).unwrap(), expected);
     assert_fails_with(Rows::from_row_major(&[0.0f32; 7], 3), "whole rows");
 }
@@ -56,7 +71,9 @@ fn the_memory_budget_and_the_threads_leave_the_model_unchanged() {
         model.to_model_file().unwrap().to_bytes().unwrap()
     };
     // The kernel block takes 24 MB.
-    assert!(fit(FitOptions::new().threads(1)) == fit(FitOptions::new().threads(2).memory(12 << 20)));
+    assert!(
+        fit(FitOptions::new().threads(1)) == fit(FitOptions::new().threads(2).memory(12 << 20))
+    );
     assert_fails_with(Klr::rbf().landmarks(20_000).fit(&x, &y), "fewer landmarks");
 }
 
@@ -68,7 +85,11 @@ fn progress_is_reported_and_can_cancel() {
         stages.lock().unwrap().push(progress.stage.to_owned());
         cancel.store(progress.stage == "solver" && progress.done == 2, Ordering::Relaxed);
     };
-    let outcome = Klr::rbf().penalty(0.1).fit_with(&x, &y, &FitOptions::new().progress(&watch).cancel(&cancel));
+    let outcome = Klr::rbf().penalty(0.1).fit_with(
+        &x,
+        &y,
+        &FitOptions::new().progress(&watch).cancel(&cancel),
+    );
     assert!(matches!(outcome, Err(Error::Cancelled)));
     assert_eq!(stages.into_inner().unwrap(), ["landmarks", "kernel", "solver", "solver", "solver"]);
 }
@@ -80,8 +101,14 @@ fn bad_settings_and_weights_are_named() {
     assert_fails_with(Klr::rbf().gamma(f64::NAN).fit(&x, &y), "gamma");
     assert_fails_with(Klr::new(Kernel::Linear).gamma(1.0).fit(&x, &y), "gamma");
     assert_fails_with(LogisticRegression::new().penalty(0.0).fit(&x, &y), "penalty");
-    assert_fails_with(Klr::rbf().class_weights(ClassWeights::Given(vec![1.0])).fit(&x, &y), "class weights");
-    assert_fails_with(Klr::rbf().fit_with(&x, &y, &FitOptions::new().weights(&[-1.0; 30])), "sample 0");
+    assert_fails_with(
+        Klr::rbf().class_weights(ClassWeights::Given(vec![1.0])).fit(&x, &y),
+        "class weights",
+    );
+    assert_fails_with(
+        Klr::rbf().fit_with(&x, &y, &FitOptions::new().weights(&[-1.0; 30])),
+        "sample 0",
+    );
     assert_fails_with(Klr::rbf().fit_with(&x, &y, &FitOptions::new().groups(&["a"])), "groups");
 }
 
@@ -97,7 +124,8 @@ impl CustomKernel for Gaussian {
 #[test]
 fn a_custom_kernel_equals_its_built_in_twin_but_cannot_be_saved() {
     let (x, y) = blobs(80, 3, 3, 1);
-    let [custom, built_in] = [Klr::new(Kernel::custom(Gaussian)), Klr::rbf().gamma(0.3)].map(|klr| klr.penalty(0.1).fit(&x, &y).unwrap());
+    let [custom, built_in] = [Klr::new(Kernel::custom(Gaussian)), Klr::rbf().gamma(0.3)]
+        .map(|klr| klr.penalty(0.1).fit(&x, &y).unwrap());
     assert_close(&custom.predict_proba(&x).unwrap(), &built_in.predict_proba(&x).unwrap(), 1e-3);
     assert_fails_with(custom.to_model_file(), "custom kernel");
 }

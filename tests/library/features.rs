@@ -54,7 +54,14 @@ fn short_and_silent_signals() {
     let mfcc = Mfcc::kaldi(16_000).plan().unwrap();
     assert_eq!(mfcc.extract(&noise(171, 1)).unwrap().shape(), (0, 13));
     for extractor in [mfcc, Mfcc::librosa(16_000).plan().unwrap()] {
-        assert!(extractor.extract(&[0.0; 4000]).unwrap().as_slice().iter().all(|value| value.is_finite()));
+        assert!(
+            extractor
+                .extract(&[0.0; 4000])
+                .unwrap()
+                .as_slice()
+                .iter()
+                .all(|value| value.is_finite())
+        );
         assert_fails_with(extractor.extract(&[f32::NAN; 4000]), "not finite");
     }
 }
@@ -69,8 +76,10 @@ fn impossible_plans_are_refused() {
 #[test]
 fn a_quiet_clip_is_not_changed_by_a_loud_one() {
     let quiet = Clip::new(noise(8000, 1).iter().map(|sample| sample * 1e-4).collect(), 16_000);
-    let (extractor, clips) = (Mfcc::librosa(16_000).plan().unwrap(), [Clip::new(noise(8000, 2), 16_000), quiet.clone()]);
-    let together = extractor.transform(&clips).unwrap().with(1, |sequence| Ok(sequence.clone())).unwrap();
+    let (extractor, clips) =
+        (Mfcc::librosa(16_000).plan().unwrap(), [Clip::new(noise(8000, 2), 16_000), quiet.clone()]);
+    let together =
+        extractor.transform(&clips).unwrap().with(1, |sequence| Ok(sequence.clone())).unwrap();
     assert_eq!(together, extractor.sequence(&quiet).unwrap());
 }
 
@@ -81,7 +90,11 @@ fn deltas_are_centred_and_repeat_the_edges() {
     approx::assert_abs_diff_eq!(long.row(15), &[15.0, 1.0, 0.0][..], epsilon = 1e-5);
     for frames in 1..=8 {
         let slope = (1..=4).map(|n| n * n.min(frames - 1)).sum::<usize>() as f32 / 60.0;
-        approx::assert_abs_diff_eq!(deltas.append(&ramp(frames)).unwrap()[(0, 1)], slope, epsilon = 1e-6);
+        approx::assert_abs_diff_eq!(
+            deltas.append(&ramp(frames)).unwrap()[(0, 1)],
+            slope,
+            epsilon = 1e-6
+        );
     }
 }
 
@@ -94,12 +107,21 @@ fn cmvn_normalises_each_column() {
 
 #[test]
 fn segment_vectors_average_the_papers_regions() {
-    let spans = [(0.2, 0.3), (0.501, 0.506), (0.0, 0.0), (0.99, 1.05)].map(|(start, end)| Span::new(start, end));
+    let spans = [(0.2, 0.3), (0.501, 0.506), (0.0, 0.0), (0.99, 1.05)]
+        .map(|(start, end)| Span::new(start, end));
     let sequence = Sequence { spans: Some(spans.to_vec()), ..Sequence::new(ramp(100)) };
     let rows = SegmentPooling::default().pool(&sequence).unwrap();
-    approx::assert_abs_diff_eq!(rows.row(0), &[21.0, 24.5, 28.0, 19.5, 29.5, 0.1f32.ln()][..], epsilon = 1e-4);
+    approx::assert_abs_diff_eq!(
+        rows.row(0),
+        &[21.0, 24.5, 28.0, 19.5, 29.5, 0.1f32.ln()][..],
+        epsilon = 1e-4
+    );
     approx::assert_abs_diff_eq!(&rows.row(1)[..3], &[50.0; 3][..], epsilon = 1e-4);
-    approx::assert_abs_diff_eq!(rows.row(2), &[0.0, 0.0, 0.0, 0.4, 0.4, 0.001f32.ln()][..], epsilon = 1e-4);
+    approx::assert_abs_diff_eq!(
+        rows.row(2),
+        &[0.0, 0.0, 0.0, 0.4, 0.4, 0.001f32.ln()][..],
+        epsilon = 1e-4
+    );
     approx::assert_abs_diff_eq!(&rows.row(3)[..3], &[99.0; 3][..], epsilon = 1e-4);
 }
 

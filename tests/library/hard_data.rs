@@ -6,7 +6,11 @@ use phonara::tasks::AnyEstimator;
 use crate::support::*;
 
 fn classifiers() -> Vec<AnyEstimator> {
-    vec![AnyEstimator::new(LogisticRegression::new()), AnyEstimator::new(Klr::rbf().penalty(0.1)), AnyEstimator::new(Klr::polynomial(2).penalty(0.1))]
+    vec![
+        AnyEstimator::new(LogisticRegression::new()),
+        AnyEstimator::new(Klr::rbf().penalty(0.1)),
+        AnyEstimator::new(Klr::polynomial(2).penalty(0.1)),
+    ]
 }
 
 fn probabilities(estimator: &AnyEstimator, x: &DMatrix<f64>, y: &[usize]) -> DMatrix<f64> {
@@ -16,10 +20,17 @@ fn probabilities(estimator: &AnyEstimator, x: &DMatrix<f64>, y: &[usize]) -> DMa
 #[test]
 fn the_scale_and_offset_of_a_column_do_not_matter() {
     let (x, y) = blobs(90, 3, 3, 1);
-    let x = x.insert_column(3, 0.0).insert_column(4, 0.0).map_with_location(|i, j, v| if (i, j) == (1, 4) { 1.0 } else { v });
+    let x = x
+        .insert_column(3, 0.0)
+        .insert_column(4, 0.0)
+        .map_with_location(|i, j, v| if (i, j) == (1, 4) { 1.0 } else { v });
     let odd = x.map_with_location(|_, j, v| [1e6 * v, 1e-3 * v, v + 1e9, 0.1, 1e-7 * v][j]);
     for estimator in classifiers() {
-        assert_close(&probabilities(&estimator, &odd, &y), &probabilities(&estimator, &x, &y), 1e-3);
+        assert_close(
+            &probabilities(&estimator, &odd, &y),
+            &probabilities(&estimator, &x, &y),
+            1e-3,
+        );
     }
 }
 
@@ -47,8 +58,13 @@ fn separable_classes_and_single_samples_give_finite_logs() {
 #[test]
 fn identical_rows_give_the_class_frequencies() {
     let (x, y) = (DMatrix::from_element(8, 2, 7.0), [0, 0, 0, 0, 0, 0, 1, 1]);
-    for estimator in classifiers().into_iter().chain([AnyEstimator::new(Klr::new(Kernel::Linear))]) {
-        assert_close(&probabilities(&estimator, &x, &y), &DMatrix::from_fn(8, 2, |_, j| [0.75, 0.25][j]), 1e-4);
+    for estimator in classifiers().into_iter().chain([AnyEstimator::new(Klr::new(Kernel::Linear))])
+    {
+        assert_close(
+            &probabilities(&estimator, &x, &y),
+            &DMatrix::from_fn(8, 2, |_, j| [0.75, 0.25][j]),
+            1e-4,
+        );
     }
 }
 
@@ -80,7 +96,10 @@ fn values_that_overflow_are_an_error() {
 fn the_iteration_limit_is_reported() {
     let (x, y) = blobs(200, 3, 3, 1);
     let model = Klr::rbf().max_iterations(1).fit(&x, &y).unwrap();
-    assert_eq!((model.report().iterations, model.report().converged, model.report().warnings.len()), (1, false, 1));
+    assert_eq!(
+        (model.report().iterations, model.report().converged, model.report().warnings.len()),
+        (1, false, 1)
+    );
 }
 
 #[test]
@@ -89,6 +108,8 @@ fn fits_at_the_same_time_equal_fits_alone() {
         let (x, y) = blobs(3000, 4, 3, seed);
         Klr::rbf().landmarks(50).fit(&x, &y).unwrap().predict_proba(&x).unwrap()
     };
-    let together = std::thread::scope(|scope| [1, 2, 3].map(|seed| scope.spawn(move || fit(seed))).map(|thread| thread.join().unwrap()));
+    let together = std::thread::scope(|scope| {
+        [1, 2, 3].map(|seed| scope.spawn(move || fit(seed))).map(|thread| thread.join().unwrap())
+    });
     assert!(together == [1, 2, 3].map(fit));
 }

@@ -8,7 +8,10 @@ use crate::support::*;
 
 fn small_model() -> Classifier<LogisticModel, u32> {
     let (x, y) = blobs(30, 2, 2, 1);
-    Klr::rbf().landmarks(4).fit(&x, &y.iter().map(|&class| [2, 10][class]).collect::<Vec<_>>()).unwrap()
+    Klr::rbf()
+        .landmarks(4)
+        .fit(&x, &y.iter().map(|&class| [2, 10][class]).collect::<Vec<_>>())
+        .unwrap()
 }
 
 #[test]
@@ -16,7 +19,8 @@ fn a_model_loads_with_or_without_its_type() {
     let (folder, model, (x, _)) = (Folder::new(), small_model(), blobs(5, 2, 2, 2));
     let path = folder.path("model.safetensors");
     model.save(&path).unwrap();
-    let (typed, untyped) = (Classifier::<LogisticModel, u32>::load(&path).unwrap(), phonara::load(&path).unwrap());
+    let (typed, untyped) =
+        (Classifier::<LogisticModel, u32>::load(&path).unwrap(), phonara::load(&path).unwrap());
     assert_eq!(untyped.classes(), ["2", "10"]);
     assert_eq!(typed.predict_proba(&x).unwrap(), model.predict_proba(&x).unwrap());
     assert_eq!(untyped.predict_proba(&x).unwrap(), model.predict_proba(&x).unwrap());

@@ -8,7 +8,12 @@ use crate::support::*;
 #[test]
 fn the_presets_match_kaldi_and_librosa() {
     let reference = reference("features");
-    let signal: Vec<f32> = reference["signal"].as_array().unwrap().iter().map(|v| v.as_f64().unwrap() as f32 / 32_768.0).collect();
+    let signal: Vec<f32> = reference["signal"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|v| v.as_f64().unwrap() as f32 / 32_768.0)
+        .collect();
     for case in reference["cases"].as_array().unwrap() {
         let rate = case["rate"].as_u64().unwrap() as u32;
         for (name, extractor, tolerance) in [
@@ -17,7 +22,11 @@ fn the_presets_match_kaldi_and_librosa() {
             ("librosa_fbank", LogMel::librosa(rate).plan(), 2e-3),
             ("librosa_mfcc", Mfcc::librosa(rate).plan(), 3e-3),
         ] {
-            assert_close(&widened(&extractor.unwrap().extract(&signal).unwrap()), &matrix(&case[name]), tolerance);
+            assert_close(
+                &widened(&extractor.unwrap().extract(&signal).unwrap()),
+                &matrix(&case[name]),
+                tolerance,
+            );
         }
     }
 }
@@ -48,9 +57,15 @@ fn logistic_models_reach_the_optimum_of_scikit_learn() {
 #[test]
 fn the_lda_projection_matches_scikit_learn_up_to_sign() {
     for case in reference("classifiers").as_array().unwrap() {
-        let (x, test, expected) = (matrix(&case["x"]), matrix(&case["test"]), matrix(&case["lda_projection"]));
-        let (projection, _) = LdaProjection::new(expected.ncols()).fit_transform(&x, &labels(&case["y"])).unwrap();
-        assert_close(&widened(&projection.transform(&test).unwrap().to_matrix()).abs(), &expected.abs(), 1e-4);
+        let (x, test, expected) =
+            (matrix(&case["x"]), matrix(&case["test"]), matrix(&case["lda_projection"]));
+        let (projection, _) =
+            LdaProjection::new(expected.ncols()).fit_transform(&x, &labels(&case["y"])).unwrap();
+        assert_close(
+            &widened(&projection.transform(&test).unwrap().to_matrix()).abs(),
+            &expected.abs(),
+            1e-4,
+        );
     }
 }
 
@@ -59,7 +74,8 @@ fn nystrom_features_reproduce_the_kernel_at_their_landmarks() {
     let (x, y) = blobs(40, 3, 2, 1);
     let map = Nystrom { standardize: false, ..Nystrom::new(Kernel::Rbf { gamma: Some(0.4) }, 40) };
     let features = widened(&map.fit_transform(&x, &y).unwrap().1.to_matrix());
-    let kernel = DMatrix::from_fn(40, 40, |i, j| (-0.4 * (x.row(i) - x.row(j)).norm_squared()).exp());
+    let kernel =
+        DMatrix::from_fn(40, 40, |i, j| (-0.4 * (x.row(i) - x.row(j)).norm_squared()).exp());
     assert_close(&(&features * features.transpose()), &kernel, 1e-5);
 }
 
@@ -68,9 +84,15 @@ fn metrics_match_scikit_learn() {
     for case in reference("metrics").as_array().unwrap() {
         let logs = matrix(&case["probabilities"]).map(f64::ln);
         let classes: Vec<usize> = (0..logs.ncols()).collect();
-        let metrics = serde_json::json!(Predictions::new(&logs, &classes, &labels(&case["y"])).unwrap().metrics());
+        let metrics = serde_json::json!(
+            Predictions::new(&logs, &classes, &labels(&case["y"])).unwrap().metrics()
+        );
         for (name, expected) in case["metrics"].as_object().unwrap() {
-            approx::assert_abs_diff_eq!(metrics[name].as_f64().unwrap(), expected.as_f64().unwrap(), epsilon = 1e-7);
+            approx::assert_abs_diff_eq!(
+                metrics[name].as_f64().unwrap(),
+                expected.as_f64().unwrap(),
+                epsilon = 1e-7
+            );
         }
     }
 }

@@ -153,11 +153,16 @@ impl<'a, T: Real> Design<'a, T> {
         scratch.give(tile);
     }
 
-    /// The whitened features at these positions, one row for each.
-    pub(crate) fn features(&self, positions: &[usize], context: &Context<'_>) -> Result<Matrix<T>> {
+    /// Writes the whitened features at these positions to `features`, one row for each.
+    pub(crate) fn features(
+        &self,
+        positions: &[usize],
+        features: &mut Matrix<T>,
+        context: &Context<'_>,
+    ) -> Result<()> {
         const BLOCK: usize = 4 * TILE;
         let width = self.map.width();
-        let mut features = Matrix::zeros(positions.len(), width);
+        features.reshape(positions.len(), width);
         let blocks = positions.chunks(BLOCK).zip(features.as_mut_slice().chunks_mut(BLOCK * width));
         parallel::try_map(blocks, |(positions, target), scratch| {
             let target = ViewMut::row_major(target, positions.len(), width).t();
@@ -171,7 +176,7 @@ impl<'a, T: Real> Design<'a, T> {
             }
             scratch.give(tile);
             context.proceed()
-        })?;
-        Ok(features)
+        })
+        .map(drop)
     }
 }

@@ -8,7 +8,7 @@ use phonara_math::{Matrix, Real};
 use crate::design::TILE;
 use crate::line_search::descend;
 use crate::objective::{Objective, Point, inner};
-use crate::preconditioner::{Effort, Preconditioner};
+use crate::preconditioner::Preconditioner;
 use crate::training::{Solution, Stopping};
 
 /// Steps that L-BFGS remembers.
@@ -41,19 +41,16 @@ pub(crate) fn minimize<T: Real>(
         }
         None => (objective.origin(), 2),
     };
-    let effort = Effort::new::<T>(objective.rows, objective.width(), objective.outputs, memory);
     let mut point = objective.at(start)?;
-    let mut preconditioner = Preconditioner::at(objective, &point, effort, 0)?;
-    let (mut history, mut next_refresh) = (VecDeque::new(), refresh_gap);
+    let mut preconditioner = Preconditioner::new(objective, memory);
+    let (mut history, mut next_refresh) = (VecDeque::new(), 0);
 
     for iteration in 0..stopping.max_iterations {
         objective.context.advance("solver", iteration, None)?;
-        if iteration == next_refresh {
-            // Freeing the old blocks first halves the peak.
-            drop(preconditioner);
-            preconditioner = Preconditioner::at(objective, &point, effort, iteration as u64)?;
-            refresh_gap *= 2;
+        if iteration == next_refresh && iteration + 2 < stopping.max_iterations.max(3) {
+            preconditioner.refresh(objective, &point, iteration as u64)?;
             next_refresh += refresh_gap;
+            refresh_gap *= 3;
         }
         let direction = direction(&point, &history, &preconditioner);
         if stopping.is_met(&point, &direction) {

@@ -12,7 +12,7 @@ use crate::objective::{Objective, Point};
 /// Sampled rows for each exactly treated feature.
 const ROWS_PER_RANK: usize = 6;
 /// The most memory for the features of sampled rows.
-const POOL_BYTES: usize = 160 << 20;
+const POOL_BYTES: usize = 128 << 20;
 
 /// How much a [`Preconditioner`] may spend.
 #[derive(Clone, Copy)]
@@ -46,6 +46,9 @@ impl Effort {
 /// Each class's block `H = Φᵀ diag(p(1 − p)) Φ + νI`, the matrix of alternated Newton, estimated
 /// from rows drawn in proportion to `p(1 − p)`.
 pub(crate) struct Preconditioner<T: Real> {
+    effort: Effort,
+    /// The features of sampled rows. It is kept because fresh pages are slow.
+    pool: Matrix<T>,
     blocks: Vec<Block<T>>,
     /// Whether a common shift of all classes changes nothing, and so is removed.
     symmetric: bool,
@@ -69,13 +72,21 @@ struct Block<T: Real> {
 }
 
 impl<T: Real> Preconditioner<T> {
+    /// A preconditioner that must be refreshed before it is used.
+    pub(crate) fn new(objective: &Objective<'_, T>, memory: usize) -> Self {
+        let effort = Effort::new::<T>(objective.rows, objective.width(), objective.outputs, memory);
+        let pool = Matrix::zeros(effort.pool, objective.width());
+        Self { effort, pool, blocks: Vec::new(), symmetric: !objective.has_reference_class() }
+    }
+
     /// Estimates the blocks at `point`. `round` varies the sample from one refresh to the next.
-    pub(crate) fn at(
+    pub(crate) fn refresh(
+        &mut self,
         objective: &Objective<'_, T>,
         point: &Point,
-        effort: Effort,
         round: u64,
-    ) -> Result<Self> {
+    ) -> Result<()> {
+        let Self { effort, ref mut pool, ref mut blocks, .. } = *self;
         let draws = parallel::map(0..objective.outputs, |output, _| {
             let curvature = point.curvature(output, &objective.targets.weights);
             let scale = objective.rows as f64 / curvature.len() as f64;
@@ -92,13 +103,13 @@ impl<T: Real> Preconditioner<T> {
         } else {
             (effort.pool / effort.samples).max(1)
         };
-        let mut blocks = Vec::new();
+        blocks.clear();
         for draws in draws.chunks(group) {
             let mut pooled: Vec<usize> =
                 draws.iter().flatten().map(|&(position, _)| position).collect();
             pooled.sort_unstable();
             pooled.dedup();
-            let pool = objective.design.features(&pooled, objective.context)?;
+            objective.design.features(&pooled, pool, objective.context)?;
             blocks.extend(parallel::try_map(draws, |drawn, scratch| {
                 objective.context.proceed()?;
                 let row_of = |&(position, weight): &(usize, f64)| {
@@ -112,7 +123,7 @@ impl<T: Real> Preconditioner<T> {
                 )
             })?);
         }
-        Ok(Self { blocks, symmetric: !objective.has_reference_class() })
+        Ok(())
     }
 
     /// The approximate inverse Hessian times `gradient`.

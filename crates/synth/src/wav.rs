@@ -7,12 +7,19 @@ use crate::{SAMPLE_RATE, Utterance};
 
 /// A 16-bit WAV file of equally long channels.
 pub fn wav_bytes(channels: &[&[f32]], sample_rate: u32) -> Vec<u8> {
-    let spec = hound::WavSpec { channels: channels.len() as u16, sample_rate, bits_per_sample: 16, sample_format: hound::SampleFormat::Int };
+    let spec = hound::WavSpec {
+        channels: channels.len() as u16,
+        sample_rate,
+        bits_per_sample: 16,
+        sample_format: hound::SampleFormat::Int,
+    };
     let mut bytes = std::io::Cursor::new(Vec::new());
     let mut write = || {
         let mut writer = hound::WavWriter::new(&mut bytes, spec)?;
         for frame in 0..channels[0].len() {
-            channels.iter().try_for_each(|channel| writer.write_sample((channel[frame] * 32_768.0).round() as i16))?;
+            channels.iter().try_for_each(|channel| {
+                writer.write_sample((channel[frame] * 32_768.0).round() as i16)
+            })?;
         }
         writer.finalize()
     };
@@ -31,7 +38,11 @@ pub fn write_corpus(utterances: &[Utterance], folder: &Path) -> std::io::Result<
         std::fs::write(folder.join(format!("{number}.wav")), wav_bytes(&[samples], SAMPLE_RATE))?;
         let mut labels = String::new();
         for segment in segments {
-            let _ = writeln!(labels, "{} {} {}", segment.samples.start, segment.samples.end, segment.phone);
+            let _ = writeln!(
+                labels,
+                "{} {} {}",
+                segment.samples.start, segment.samples.end, segment.phone
+            );
         }
         std::fs::write(folder.join(format!("{number}.phn")), labels)?;
     }

@@ -5,7 +5,9 @@ use phonara_core::{
     Clip, Context, Kind, Part, Persist, Pipeline, Recordings, Result, Sequence, Targets, Transform,
     Transformer, pipeline,
 };
-use phonara_features::{Cmvn, Deltas, Extractor, LogMel, SegmentPooling};
+use phonara_features::{
+    Cmvn, Compression, Deltas, Extractor, Framing, LogMel, SegmentPooling, Window,
+};
 use phonara_logistic::Klr;
 
 use crate::analysis_rate;
@@ -42,6 +44,16 @@ impl Default for PhoneFrames {
     }
 }
 
+/// The floor hides the spectral holes of lossy codecs and digital silence, at any recording level.
+fn log_mel(rate: u32, bands: usize) -> LogMel {
+    let framing = Framing { window: Window::Hamming, ..Framing::kaldi(rate) };
+    LogMel {
+        framing,
+        compression: Compression::Decibels { range: Some(80.0) },
+        ..LogMel::kaldi(rate).bands(bands)
+    }
+}
+
 /// Fitted [`PhoneFrames`].
 #[derive(Clone, Debug)]
 pub struct PhoneFrameMap {
@@ -71,7 +83,7 @@ impl Transformer<Clip> for PhoneFrames {
     ) -> Result<(PhoneFrameMap, Recordings<'a, Sequence>)> {
         let rate = self.sample_rate.map_or_else(|| analysis_rate(&x), Ok)?;
         let (extractor, cmvn, deltas) =
-            (LogMel::kaldi(rate).bands(self.bands).plan()?, Cmvn::Mean, Deltas::default());
+            (log_mel(rate, self.bands).plan()?, Cmvn::Mean, Deltas::default());
         let frames = deltas.apply(cmvn.apply(extractor.apply(x, context)?, context)?, context)?;
         let (projection, frames) = self.projection.fit_apply(frames, y, context)?;
         Ok((PhoneFrameMap { extractor, cmvn, deltas, projection }, frames))

@@ -24,14 +24,20 @@ fn phones_from_training_to_prediction() {
     assert_eq!(shell.json("inspect one")["sample_rate"], 16_000);
 
     let first = &shell.json("predict one test/speaker8/0.wav")["predictions"][0];
-    assert_eq!(json!([first["path"], first["start"], first["end"], first["label"]]), json!(["test/speaker8/0.wav", 0.0, 0.15, "sil"]));
+    assert_eq!(
+        json!([first["path"], first["start"], first["end"], first["label"]]),
+        json!(["test/speaker8/0.wav", 0.0, 0.15, "sil"])
+    );
     assert_eq!(shell.text("predict one test").lines().count(), 1 + 4 * 22);
 
     shell.write("phone.wav", wav_bytes(&[&[0.1; 8000]], 8_000));
     shell.fails("predict one phone.wav", 1, "label file");
     shell.write("phone.phn", "0 8000 sil\n");
     let narrow = shell.run("predict one phone.wav");
-    assert!(narrow.status.success() && String::from_utf8_lossy(&narrow.stderr).contains("lacks the band"));
+    assert!(
+        narrow.status.success()
+            && String::from_utf8_lossy(&narrow.stderr).contains("lacks the band")
+    );
 }
 
 #[test]
@@ -43,7 +49,10 @@ fn segment_features_train_the_same_model_as_the_audio() {
     assert_eq!(shell.json("features segments train -o train.npz")["columns"], 181);
     shell.text("features segments test -o test.npz --from audio");
     shell.text("train table train.npz -o table --model lr");
-    assert_eq!(shell.json("evaluate table test.npz")["log_loss"], shell.json("evaluate audio test")["log_loss"]);
+    assert_eq!(
+        shell.json("evaluate table test.npz")["log_loss"],
+        shell.json("evaluate audio test")["log_loss"]
+    );
 }
 
 #[test]
@@ -52,9 +61,18 @@ fn frames_and_inspection() {
     shell.write("a.wav", wav_bytes(&[&[0.5; 16_000], &[0.0; 16_000]], 16_000));
     shell.write("a.phn", "0 8000 sil\n");
     assert_eq!(shell.json("features mfcc a.wav -o a.npy"), json!({ "rows": 98, "columns": 13 }));
-    assert_eq!(shell.json("features fbank a.wav -o a.npy --preset librosa"), json!({ "rows": 32, "columns": 128 }));
-    assert_eq!(shell.json("inspect a.wav"), json!({ "sample_rate": 16_000, "channels": 2, "frames": 16_000, "seconds": 1.0, "rms": 0.5 }));
-    assert_eq!(shell.json("inspect a.phn")["tiers"][0]["segments"], json!([{ "start": 0.0, "end": 0.5, "label": "sil" }]));
+    assert_eq!(
+        shell.json("features fbank a.wav -o a.npy --preset librosa"),
+        json!({ "rows": 32, "columns": 128 })
+    );
+    assert_eq!(
+        shell.json("inspect a.wav"),
+        json!({ "sample_rate": 16_000, "channels": 2, "frames": 16_000, "seconds": 1.0, "rms": 0.5 })
+    );
+    assert_eq!(
+        shell.json("inspect a.phn")["tiers"][0]["segments"],
+        json!([{ "start": 0.0, "end": 0.5, "label": "sil" }])
+    );
     assert_eq!(shell.json("inspect .")["recordings"], 1);
     shell.fails("features mfcc a.wav -o a.wav", 2, "also an input");
     shell.fails("features segments a.wav -o x --preset kaldi", 2, "--preset");

@@ -26,8 +26,18 @@ impl Shell {
     }
 
     /// Writes synthetic speech, with one folder for each speaker.
-    pub fn speech(&self, folder: &str, speakers: std::ops::Range<usize>, utterances: usize, seed: u64) {
-        phonara::synth::write_corpus(&phonara::synth::corpus(speakers, utterances, seed), &self.path(folder)).unwrap();
+    pub fn speech(
+        &self,
+        folder: &str,
+        speakers: std::ops::Range<usize>,
+        utterances: usize,
+        seed: u64,
+    ) {
+        phonara::synth::write_corpus(
+            &phonara::synth::corpus(speakers, utterances, seed),
+            &self.path(folder),
+        )
+        .unwrap();
     }
 
     /// Writes a table with columns `a` and `b`, whose classes lie well apart.
@@ -35,7 +45,13 @@ impl Shell {
         let mut text = "a,b,label\n".to_owned();
         for row in 0..30 * labels.len() {
             let (class, wobble) = (row % labels.len(), row as f64);
-            let _ = writeln!(text, "{},{},{}", 4.0 * class as f64 + wobble.sin(), 4.0 * (class % 2) as f64 + (3.1 * wobble).cos(), labels[class]);
+            let _ = writeln!(
+                text,
+                "{},{},{}",
+                4.0 * class as f64 + wobble.sin(),
+                4.0 * (class % 2) as f64 + (3.1 * wobble).cos(),
+                labels[class]
+            );
         }
         self.write(name, text);
     }
@@ -44,7 +60,9 @@ impl Shell {
     pub fn command(&self, line: &str) -> Command {
         let data = std::env::var("PHONARA_DATA").unwrap_or_default();
         let mut command = Command::new(env!("CARGO_BIN_EXE_phonara"));
-        command.args(line.split_whitespace().map(|word| word.replace("DATA/", &format!("{data}/")))).current_dir(self.0.path());
+        command
+            .args(line.split_whitespace().map(|word| word.replace("DATA/", &format!("{data}/"))))
+            .current_dir(self.0.path());
         command
     }
 
@@ -75,5 +93,9 @@ impl Shell {
 
 #[track_caller]
 pub fn assert_within(object: &Value, key: &str, range: std::ops::RangeInclusive<f64>) {
-    assert!(range.contains(&object[key].as_f64().unwrap()), "{key} is {}, not {range:?}", object[key]);
+    assert!(
+        range.contains(&object[key].as_f64().unwrap()),
+        "{key} is {}, not {range:?}",
+        object[key]
+    );
 }

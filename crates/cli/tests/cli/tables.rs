@@ -10,9 +10,19 @@ use crate::support::*;
 fn tables_from_training_to_prediction() {
     let shell = Shell::new();
     shell.table("t.csv", &["2", "10", "=x"]);
-    for options in ["", "--model lr", "--kernel poly --degree 2", "--kernel linear --no-standardize", "--landmarks 9 --selection random"] {
+    for options in [
+        "",
+        "--model lr",
+        "--kernel poly --degree 2",
+        "--kernel linear --no-standardize",
+        "--landmarks 9 --selection random",
+    ] {
         let trained = shell.json(&format!("train table t.csv -o m {options}"));
-        assert_eq!((&trained["classes"], &trained["converged"]), (&json!(["10", "2", "=x"]), &json!(true)), "{options}");
+        assert_eq!(
+            (&trained["classes"], &trained["converged"]),
+            (&json!(["10", "2", "=x"]), &json!(true)),
+            "{options}"
+        );
         assert_eq!(shell.json("evaluate m t.csv")["accuracy"], 1.0, "{options}");
     }
     shell.write("new.csv", "B;a\n0;8,1\n");
@@ -63,7 +73,8 @@ fn a_closed_pipe_ends_quietly() {
     shell.table("t.csv", &["x", "y"]);
     shell.text("train table t.csv -o m");
     let line = format!("predict m {}", "t.csv ".repeat(200));
-    let mut child = shell.command(&line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child =
+        shell.command(&line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     drop(child.stdout.take());
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty());

@@ -1,0 +1,50 @@
+"""Times phonara beside its peers in one run, and prints a Markdown table."""
+
+import argparse
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import feature_jobs
+import phone_jobs
+from harness import Bench, Row, build
+from threadpoolctl import threadpool_limits
+
+JOBS: dict[str, Callable[[Bench], list[Row]]] = {
+    "mfcc": feature_jobs.mfcc,
+    "klr": phone_jobs.klr,
+    "lr": phone_jobs.lr,
+}
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("s", 1), ("ms", 1e-3)):
+        if seconds >= size:
+            return f"{seconds / size:.3g} {unit}" if seconds < 999 else f"{seconds:.0f} s"
+    return f"{seconds * 1e6:.3g} µs"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="*", help=f"any of {', '.join(JOBS)}; all by default")
+    parser.add_argument("--threads", type=int, default=1)
+    arguments = parser.parse_args()
+    if "PHONARA_DATA" not in os.environ or not set(arguments.jobs) <= set(JOBS):
+        parser.error("set PHONARA_DATA to the data folder, and name only known jobs")
+    data, executables = Path(os.environ["PHONARA_DATA"]).resolve(), build()
+
+    print("| Job | Peer | Peer's time | phonara's | Ratio | Peer's result | phonara's |")
+    print("|---|---|--:|--:|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(arguments.threads):
+        bench = Bench(data, Path(scratch), arguments.threads, executables)
+        for name in arguments.jobs or JOBS:
+            for row in JOBS[name](bench):
+                times = duration(row.peer_seconds), duration(row.our_seconds)
+                ratio = f"{row.peer_seconds / row.our_seconds:.1f}×"
+                cells = row.job, row.peer, *times, ratio, row.peer_result, row.our_result
+                print(f"| {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,54 @@
+"""Classifiers on the 142,972 x 181 phone features, beside scikit-learn."""
+
+from typing import Any
+
+import numpy as np
+from harness import Array, Bench, Row, our_quality, peer_quality, timed
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+
+def standardised(bench: Bench) -> tuple[Array, Array, Array, Array]:
+    """The peers' data. phonara standardises within its own times."""
+    train, test = map(np.load, bench.phone_tables())
+    mean, deviation = train["x"].mean(axis=0), train["x"].std(axis=0)
+    return (train["x"] - mean) / deviation, train["y"], (test["x"] - mean) / deviation, test["y"]
+
+
+def ours(bench: Bench, options: str) -> dict[str, Any]:
+    train, test = bench.phone_tables()
+    model = bench.scratch / "model"
+    fit = bench.cli("train", "table", train, "-o", model, *options.split())
+    return fit | bench.cli("evaluate", model, test)
+
+
+def fit_and_predict(bench: Bench, job: str, peer: str, model: Any, options: str) -> list[Row]:
+    x, y, test_x, test_y = standardised(bench)
+    fit_seconds, _ = timed(lambda: model.fit(x, y))
+    predict_seconds, probabilities = timed(lambda: model.predict_proba(test_x))
+    figures = ours(bench, options)
+    results = peer_quality(model.classes_, probabilities, test_y), our_quality(figures)
+    return [
+        Row(f"{job}: fit", peer, fit_seconds, figures["fit_seconds"], *results),
+        Row(f"{job}: predict", peer, predict_seconds, figures["predict_seconds"]),
+    ]
+
+
+def klr(bench: Bench) -> list[Row]:
+    peer = make_pipeline(
+        Nystroem(gamma=0.5 / 181, n_components=1000, random_state=0),
+        LogisticRegression(C=30, max_iter=2000),
+    )
+    options = f"--landmarks 1000 --selection random --gamma {0.5 / 181} --penalty {1 / 30}"
+    options += " --no-calibration"
+    rows = fit_and_predict(bench, "KLR, 1,000 random landmarks", "scikit-learn", peer, options)
+    test_x = standardised(bench)[2]
+    seconds, _ = timed(lambda: [peer.predict_proba(row[None]) for row in test_x[:200]], runs=5)
+    one_row = bench.job("one-row", bench.scratch / "model", bench.phone_tables()[1])
+    return [*rows, Row("KLR: predict one row", "scikit-learn", seconds / 200, one_row["seconds"])]
+
+
+def lr(bench: Bench) -> list[Row]:
+    peer = LogisticRegression(max_iter=2000)
+    return fit_and_predict(bench, "Linear LR", "scikit-learn", peer, "--model lr")
