@@ -4,7 +4,8 @@ use std::hint::black_box;
 
 use criterion::{Criterion, Throughput};
 use phonara::prelude::*;
-use phonara::{ModelFile, synth};
+use phonara::tasks::AnyEstimator;
+use phonara::{ModelFile, Row, synth};
 use phonara_math::random::{generator, normal_matrix};
 
 fn table(rows: usize, columns: usize, classes: usize) -> (Matrix<f32>, Vec<usize>) {
@@ -32,6 +33,8 @@ fn features(criterion: &mut Criterion) {
     for (name, extractor) in [
         ("kaldi fbank", LogMel::kaldi(16_000).plan()),
         ("kaldi mfcc", Mfcc::kaldi(16_000).plan()),
+        ("lpc", Lpc::new(16_000, 12).plan()),
+        ("plp", Plp::new(16_000).plan()),
         ("librosa mfcc", Mfcc::librosa(16_000).plan()),
     ] {
         let extractor = extractor.expect("presets plan");
@@ -45,11 +48,10 @@ fn features(criterion: &mut Criterion) {
 fn classifiers(criterion: &mut Criterion) {
     let (x, y) = table(10_000, 40, 10);
     let estimators = [
-        ("lr", phonara::tasks::AnyEstimator::new(LogisticRegression::new())),
-        (
-            "klr",
-            phonara::tasks::AnyEstimator::new(Klr::rbf().gamma(0.01).penalty(0.1).landmarks(500)),
-        ),
+        ("lr", AnyEstimator::new(LogisticRegression::new())),
+        ("klr", AnyEstimator::new(Klr::rbf().gamma(0.01).penalty(0.1).landmarks(500))),
+        ("gmm", AnyEstimator::new::<Row>(GmmClassifier::new(8))),
+        ("mlp", AnyEstimator::new::<Row>(Mlp::default().epochs(3))),
     ];
     for (name, estimator) in estimators {
         let mut group = criterion.benchmark_group(name);

@@ -5,10 +5,12 @@ pub use phonara_classic as classic;
 pub use phonara_core::*;
 pub use phonara_eval as eval;
 pub use phonara_features as features;
+pub use phonara_gmm as gmm;
 #[cfg(feature = "io")]
 pub use phonara_io as io;
 pub use phonara_kernel as kernel;
 pub use phonara_logistic as logistic;
+pub use phonara_mlp as mlp;
 pub use phonara_synth as synth;
 pub use phonara_tasks as tasks;
 pub use phonara_tasks::load;
@@ -21,10 +23,15 @@ pub mod prelude {
         ClassWeights, Classifier, Clip, Estimator, FitOptions, Matrix, Rows, Sequence, Span,
         Standardize, Transform, Transformer, Workspace, pipeline,
     };
-    pub use phonara_features::{Cmvn, Deltas, LogMel, Mfcc, SegmentPooling};
+    pub use phonara_features::{
+        Cmvn, Deltas, EnergyVad, FixedLength, LogMel, Lpc, Mfcc, Plp, SegmentPooling,
+    };
+    pub use phonara_gmm::{Covariance, Gmm, GmmClassifier};
     pub use phonara_kernel::{Kernel, Nystrom, Selection};
     pub use phonara_logistic::{Klr, LogisticRegression};
-    pub use phonara_tasks::phones;
+    pub use phonara_mlp::{Activation, Mlp, Optimizer};
+    pub use phonara_tasks::speakers::{Decision, Recognition, Speakers};
+    pub use phonara_tasks::{phones, speakers};
 }
 
 /// Calls that must not compile: a chain whose steps do not fit, and audio for a model of rows.

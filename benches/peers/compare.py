@@ -8,6 +8,7 @@ from pathlib import Path
 
 import feature_jobs
 import phone_jobs
+import speaker_jobs
 from harness import Bench, Row, build
 from threadpoolctl import threadpool_limits
 
@@ -15,6 +16,9 @@ JOBS: dict[str, Callable[[Bench], list[Row]]] = {
     "mfcc": feature_jobs.mfcc,
     "klr": phone_jobs.klr,
     "lr": phone_jobs.lr,
+    "gmm": speaker_jobs.gmm,
+    "mlp": speaker_jobs.mlp,
+    "enroll": speaker_jobs.enroll,
 }
 
 

@@ -31,6 +31,41 @@ fn kernel_logistic_regression() {
 }
 
 #[test]
+fn mixtures() {
+    for covariance in
+        [Covariance::Spherical, Covariance::Diagonal, Covariance::Tied, Covariance::Full]
+    {
+        check_rows(&GmmClassifier::new(1).covariance(covariance).calibrate(false), Promises::EXACT);
+        check_rows(&GmmClassifier::new(2).covariance(covariance), Promises::RANDOMIZED);
+    }
+    check_sequences(&GmmClassifier::new(3), Promises::RANDOMIZED);
+}
+
+#[test]
+fn perceptrons() {
+    let small = || Mlp::new([12, 8]).batch_size(32);
+    check_rows(&small(), Promises::RANDOMIZED);
+    check_rows(&small().activation(Activation::Tanh).dropout(0.1).epochs(60), Promises::RANDOMIZED);
+    check_rows(
+        &Mlp::new([8])
+            .activation(Activation::Sigmoid)
+            .optimizer(Optimizer::Momentum(0.9), 0.2)
+            .weight_decay(1e-3),
+        Promises::RANDOMIZED,
+    );
+    check_sequences(&small().epochs(20), Promises::RANDOMIZED);
+    check_rows(&Mlp::new([200, 200]).epochs(10).calibrate(false), Promises::RANDOMIZED);
+}
+
+#[test]
+fn a_diverging_perceptron_is_an_error() {
+    let (x, y) = blobs(100, 3, 3, 1);
+    let reckless =
+        Mlp::new([16, 16]).optimizer(Optimizer::Momentum(0.9), 1e12).weight_decay(0.0).epochs(50);
+    assert_fails_with(reckless.fit(&x.cast::<f32>(), &y), "diverged");
+}
+
+#[test]
 fn pipelines() {
     let lr = LogisticRegression::new;
     check_rows(

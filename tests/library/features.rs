@@ -132,3 +132,36 @@ fn the_papers_front_end_gives_181_columns() {
     let rows = SegmentPooling::default().transform(&frames).unwrap();
     assert_eq!((rows.nrows(), rows.ncols()), (labels.len(), 181));
 }
+
+#[test]
+fn the_predictor_of_a_pure_sine_is_stable() {
+    let sine: Vec<f32> = (0..800).map(|n| (0.2 * n as f32).sin()).collect();
+    let frames = Lpc::new(16_000, 16).plan().unwrap().extract(&sine).unwrap();
+    let mut response = vec![1.0f64];
+    for _ in 0..200_000 {
+        response.push(
+            response.iter().rev().zip(frames.row(0)).map(|(past, &a)| past * f64::from(a)).sum(),
+        );
+    }
+    assert!(response[199_900..].iter().all(|value| value.abs() < 1e-3));
+}
+
+#[test]
+fn time_normalisation_interpolates() {
+    let sequence = Sequence::new(ramp(3));
+    assert_eq!(
+        FixedLength { frames: 5 }.transform(&sequence).unwrap().to_matrix::<f32>().as_slice(),
+        [0.0, 0.5, 1.0, 1.5, 2.0]
+    );
+}
+
+#[test]
+fn voice_activity_is_relative_to_the_recording() {
+    for level in [-20.0, 20.0] {
+        let energies: Vec<f32> = (0..100)
+            .map(|frame| level + if (30..60).contains(&frame) { 5.0 } else { 0.0 })
+            .collect();
+        assert_eq!(EnergyVad::default().detect(&energies), (30..60).collect::<Vec<_>>());
+        assert!(EnergyVad::default().detect(&[level; 100]).is_empty());
+    }
+}

@@ -3,7 +3,9 @@
 mod contract;
 mod features;
 mod hard_data;
+mod mixtures;
 mod model_file;
 mod readers;
 mod references;
+mod speakers;
 mod support;

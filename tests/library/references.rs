@@ -96,3 +96,39 @@ fn metrics_match_scikit_learn() {
         }
     }
 }
+
+#[test]
+fn linear_prediction_matches_scipy() {
+    let reference = reference("features");
+    let values =
+        |name: &str| -> Vec<f32> { serde_json::from_value(reference[name].clone()).unwrap() };
+    let signal: Vec<f32> = values("signal").iter().map(|sample| sample / 32_768.0).collect();
+    for (name, extractor, skipped) in [
+        ("lpc", Lpc::new(16_000, 10).plan(), 0),
+        ("lpcc", Lpc::new(16_000, 10).cepstra(13).plan(), 1),
+        ("plp", Plp::new(16_000).plan(), 1),
+    ] {
+        let frames = extractor.unwrap().extract(&signal).unwrap();
+        approx::assert_abs_diff_eq!(&frames.row(15)[skipped..], &values(name)[..], epsilon = 1e-4);
+        assert!(frames.row(0).iter().all(|value| value.is_finite()), "digital silence");
+    }
+}
+
+#[test]
+fn detection_figures_match_a_worked_example() {
+    let trials = [
+        (3.0, true),
+        (2.0, true),
+        (1.0, false),
+        (0.0, true),
+        (0.0, false),
+        (-1.0, false),
+        (-2.0, false),
+    ];
+    let trials = phonara::eval::Trials::new(trials).unwrap();
+    // The curve runs from (1/2, 0) to (1/4, 1/3) across the tie, and crosses the diagonal at 2/7.
+    approx::assert_abs_diff_eq!(trials.eer(), 2.0 / 7.0, epsilon = 1e-12);
+    approx::assert_abs_diff_eq!(trials.min_dcf(0.01), 1.0 / 3.0, epsilon = 1e-12);
+    approx::assert_abs_diff_eq!(trials.auc(), 10.5 / 12.0, epsilon = 1e-12);
+    assert_eq!(phonara::eval::Trials::new([(0.0, true), (0.0, false)]).unwrap().cllr(), 1.0);
+}

@@ -11,10 +11,12 @@ import kaldi_native_fbank as knf
 import librosa
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import solve_toeplitz
 from sklearn import metrics
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
+from sklearn.mixture import GaussianMixture
 
 Array = NDArray[Any]
 
@@ -53,7 +55,58 @@ def features() -> dict[str, Any]:
             "librosa_mfcc": librosa.feature.mfcc(y=scaled, sr=rate).T,
         }
         cases.append({"rate": rate} | {k: rounded(v, 4) for k, v in values.items()})
-    return {"signal": samples.astype(int).tolist(), "cases": cases}
+    return {"signal": samples.astype(int).tolist(), "cases": cases} | prediction(samples)
+
+
+def all_pole(lags: Array) -> tuple[Array, Array]:
+    """The predictor, and cepstra 1 to 12 of its model by way of the log spectrum."""
+    predictor = solve_toeplitz(lags[:-1] * np.r_[1 + 1e-6, np.ones(len(lags) - 2)], lags[1:])
+    spectrum = np.fft.rfft(np.r_[1, -predictor], 8192)
+    return predictor, np.fft.irfft(-2 * np.log(np.abs(spectrum)))[1:13]
+
+
+def prediction(samples: Array) -> dict[str, Any]:
+    """LPC, its cepstra and PLP of frame 15 at 16 kHz."""
+    frame = samples[2400:2800] - samples[2400:2800].mean()
+    frame = (frame - 0.97 * np.r_[frame[0], frame[:-1]]) * np.hamming(400)
+    predictor, cepstra = all_pole(np.correlate(frame, frame, "full")[399:410])
+    bands = np.exp(kaldi(knf.FbankOptions(), knf.OnlineFbank, samples, 16000)[15])
+    square = (700 * np.expm1(np.linspace(np.log1p(20 / 700), np.log1p(8000 / 700), 25)[1:-1])) ** 2
+    loudness = np.cbrt(
+        bands * (square / (square + 1.6e5)) ** 2 * (square + 1.44e6) / (square + 9.61e6)
+    )
+    plp = all_pole(np.fft.irfft(np.pad(loudness, 1, mode="edge"))[:13])[1]
+    return {"lpc": rounded(predictor, 6), "lpcc": rounded(cepstra, 6), "plp": rounded(plp, 6)}
+
+
+def mixtures() -> dict[str, Any]:
+    """Eight steps of EM from unit covariances around the first three rows."""
+    x, _ = blobs(3, 90, 1)
+    starts = {
+        "spherical": np.ones(3),
+        "diag": np.ones((3, 5)),
+        "tied": np.eye(5),
+        "full": np.array([np.eye(5)] * 3),
+    }
+    values: dict[str, Any] = {"x": x.tolist()}
+    for shape, start in starts.items():
+        model = GaussianMixture(
+            3,
+            covariance_type=shape,
+            tol=0,
+            reg_covar=0,
+            max_iter=8,
+            weights_init=np.ones(3) / 3,
+            means_init=x[:3],
+            precisions_init=start,
+        ).fit(x)
+        values[shape] = {
+            "means": rounded(model.means_, 8),
+            "log_densities": rounded(model.score_samples(x), 8),
+            "bic": model.bic(x),
+            "aic": model.aic(x),
+        }
+    return values
 
 
 def blobs(classes: int, rows: int, seed: int) -> tuple[Array, Array]:
@@ -112,6 +165,7 @@ def main() -> None:
     files = {
         "features": features(),
         "classifiers": [classifiers(2), classifiers(4)],
+        "mixtures": mixtures(),
         "metrics": [scores(2), scores(14)],
     }
     for name, contents in files.items():

@@ -85,6 +85,11 @@ impl Projection {
         Self { scaler, directions, offsets }
     }
 
+    /// The number of output columns.
+    pub fn dimensions(&self) -> usize {
+        self.offsets.len()
+    }
+
     /// Projects rows, computing in `T`.
     ///
     /// # Errors

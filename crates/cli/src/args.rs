@@ -3,7 +3,7 @@
 use clap::{Args, Parser, Subcommand};
 use phonara::io::Reader;
 
-use crate::commands::{evaluate, features, inspect, predict, train};
+use crate::commands::{enroll, evaluate, features, inspect, predict, train, verify};
 
 /// Turns speech into class probabilities.
 #[derive(Parser)]
@@ -31,6 +31,10 @@ pub enum Command {
     Evaluate(evaluate::Args),
     /// Print the class probabilities of new data
     Predict(predict::Args),
+    /// Add, replace or remove speakers in a speaker model
+    Enroll(enroll::Args),
+    /// Check a claim of who speaks; this does not detect replayed or cloned voices
+    Verify(verify::Args),
     /// Write features to a file
     Features(features::Args),
     /// Describe an audio file, a label file, a corpus or a model

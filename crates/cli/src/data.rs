@@ -24,6 +24,12 @@ impl Data {
     pub fn read(task: Task, path: &Path, reader: &Reader) -> Result<Self> {
         match task {
             Task::Phones => Ok(Self::from_audio(path, reader.corpus(path)?.segments()?)),
+            Task::Speakers => {
+                let mut data = Self::from_audio(path, reader.corpus(path)?.utterances()?);
+                // The speakers are the classes, under either heading, so they are not groups to keep apart.
+                data.labels = data.labels.or(data.speakers.take());
+                Ok(data)
+            }
             Task::Utterances => Ok(Self::from_audio(path, reader.corpus(path)?.utterances()?)),
             Task::Table => Ok(Self::from_table(path, reader.table(path)?)),
         }
@@ -88,12 +94,18 @@ impl Data {
 
     pub fn warn_of_missing_band(&self, model_rate: u32) {
         if let Some(place) = self.places.iter().find(|place| place.sample_rate < model_rate) {
-            let (path, rate) = (place.path.display(), place.sample_rate);
-            warn(format!(
-                "{path} is sampled at {rate} Hz, so it lacks the band from {} to {} Hz that the model listens to; expect worse results",
-                rate / 2,
-                model_rate / 2
-            ));
+            warn_of_missing_band(&place.path, place.sample_rate, model_rate);
         }
+    }
+}
+
+pub fn warn_of_missing_band(path: &Path, rate: u32, model_rate: u32) {
+    if rate < model_rate {
+        let path = path.display();
+        warn(format!(
+            "{path} is sampled at {rate} Hz, so it lacks the band from {} to {} Hz that the model listens to; expect worse results",
+            rate / 2,
+            model_rate / 2
+        ));
     }
 }

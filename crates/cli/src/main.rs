@@ -24,6 +24,8 @@ fn run(cli: &Cli) -> Result<Output, Failure> {
         Command::Train(args) => commands::train::run(args, &reader),
         Command::Evaluate(args) => commands::evaluate::run(args, &reader),
         Command::Predict(args) => commands::predict::run(args, &reader),
+        Command::Enroll(args) => commands::enroll::run(args, &reader),
+        Command::Verify(args) => commands::verify::run(args, &reader),
         Command::Features(args) => commands::features::run(args, &reader),
         Command::Inspect(args) => commands::inspect::run(args, &reader),
     }

@@ -42,6 +42,11 @@ impl<M, L> Classifier<M, L> {
         &self.model
     }
 
+    /// The model and its labels, for changing both together.
+    pub fn parts_mut(&mut self) -> (&mut M, &mut Vec<L>) {
+        (&mut self.model, &mut self.classes)
+    }
+
     /// The names of the input columns, if they were recorded.
     pub fn column_names(&self) -> Option<&[String]> {
         self.column_names.as_deref()

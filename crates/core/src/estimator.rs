@@ -1,9 +1,6 @@
 //! The two traits that an algorithm implements.
 
-use crate::{
-    Classifier, Context, FitOptions, Kind, Report, Result, Samples, Targets, Workspace,
-    with_threads,
-};
+use crate::{Classifier, Context, FitOptions, Kind, Report, Result, Samples, Targets, Workspace};
 
 /// Settings that can be fitted to samples of kind `K`.
 ///
@@ -58,12 +55,8 @@ pub trait Estimator<K: Kind>: Sync {
         let batch = x.batch();
         let (classes, targets) = options.targets(labels, K::count(&batch))?;
         K::validate(&batch)?;
-        options.context.proceed()?;
-        let fit = || Report::timed(|| self.fit_classes(batch, &targets, &options.context));
-        let (model, report) = match options.threads {
-            Some(threads) => with_threads(threads, fit)??,
-            None => fit()?,
-        };
+        let (model, report) =
+            options.run(|context| Report::timed(|| self.fit_classes(batch, &targets, context)))?;
         Ok(Classifier::new(model, classes, report))
     }
 }

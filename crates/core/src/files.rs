@@ -34,3 +34,23 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Resu
     };
     attempt().map_err(|error: crate::Error| error.in_file(path))
 }
+
+/// Runs `work` while no other caller of this function, in any process, works on the same file.
+///
+/// Loading, changing and saving a model within it loses no change made at the same time.
+///
+/// # Errors
+/// Those of `work`, and if the file is missing or cannot be locked.
+pub fn exclusively<T>(path: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    // Saving replaces the file, so the lock must be on something that stays.
+    let lock = || {
+        let target = fs::canonicalize(path)?;
+        let anchor = match target.parent() {
+            Some(folder) if cfg!(unix) => File::open(folder)?,
+            _ => File::create(target.with_added_extension("lock"))?,
+        };
+        anchor.lock().map(|()| anchor)
+    };
+    let _held = lock().map_err(|error| crate::Error::from(error).in_file(path))?;
+    work()
+}

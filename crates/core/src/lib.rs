@@ -1,11 +1,14 @@
 //! What every phonara algorithm shares: the kinds of sample, the estimator traits, pipelines, fit
 //! options, the error type and the model file.
 
+pub mod calibration;
 pub mod checks;
 mod classifier;
+pub mod descent;
 mod error;
 mod estimator;
 pub mod files;
+mod frames;
 mod model_file;
 mod options;
 mod part;
@@ -15,12 +18,14 @@ mod report;
 mod rows;
 mod samples;
 mod scaler;
+pub mod splits;
 mod targets;
 mod workspace;
 
 pub use classifier::Classifier;
 pub use error::{Error, Result, require};
 pub use estimator::{Estimator, Model};
+pub use frames::Frames;
 pub use model_file::{FORMAT_VERSION, ModelFile};
 pub use options::{Context, FitOptions, Progress, with_threads};
 pub use part::{Part, Persist};

@@ -25,8 +25,8 @@ pub struct Progress<'a> {
 pub struct FitOptions<'a> {
     weights: Option<&'a [f64]>,
     groups: Option<Vec<usize>>,
-    pub(crate) threads: Option<usize>,
-    pub(crate) context: Context<'a>,
+    threads: Option<usize>,
+    context: Context<'a>,
 }
 
 impl<'a> FitOptions<'a> {
@@ -68,20 +68,52 @@ impl<'a> FitOptions<'a> {
         self
     }
 
+    /// The weight of each of `samples` samples.
+    ///
+    /// # Errors
+    /// If there are no samples, or the weights are not one non-negative number for each.
+    pub fn sample_weights(&self, samples: usize) -> Result<Vec<f64>> {
+        if samples == 0 {
+            return Err(Error::data("there are no samples to train on"));
+        }
+        let weights = self.weights.map_or_else(|| vec![1.0; samples], <[f64]>::to_vec);
+        require::count("sample weights", samples, weights.len())?;
+        match weights.iter().position(|weight| !(weight.is_finite() && *weight >= 0.0)) {
+            Some(at) => Err(Error::setting(
+                "sample weights",
+                format!("sample {at} has the weight {}", weights[at]),
+            )),
+            None => require::that(
+                weights.iter().any(|&weight| weight > 0.0),
+                "sample weights",
+                "all are zero",
+            )
+            .map(|()| weights),
+        }
+    }
+
+    /// Runs a fit on the chosen threads, with the chosen budget, callback and flag.
+    pub fn run<T: Send>(&self, fit: impl FnOnce(&Context<'a>) -> Result<T> + Send) -> Result<T> {
+        self.context.proceed()?;
+        match self.threads {
+            Some(threads) => with_threads(threads, || fit(&self.context))?,
+            None => fit(&self.context),
+        }
+    }
+
     /// Numbers the labels and checks them, the weights and the groups against `samples`.
     pub(crate) fn targets<L: Ord + Clone>(
         &self,
         labels: &[L],
         samples: usize,
     ) -> Result<(Vec<L>, Targets)> {
-        let (names, classes) = number(labels);
-        let mut targets =
-            Targets { groups: self.groups.clone(), ..Targets::new(classes, names.len()) };
-        if let Some(weights) = self.weights {
-            targets.weights = weights.to_vec();
-        }
-        targets.validate(samples)?;
-        Ok((names.into_iter().cloned().collect(), targets))
+        let (names, plain) = Targets::of_labels(labels);
+        let targets = Targets {
+            weights: self.sample_weights(samples)?,
+            groups: self.groups.clone(),
+            ..plain
+        };
+        targets.validate(samples).map(|()| (names, targets))
     }
 }
 

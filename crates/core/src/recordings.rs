@@ -70,6 +70,14 @@ impl Clip {
         Self { spans: Some(spans), ..self }
     }
 
+    /// The samples within `span`.
+    pub fn samples_in(&self, span: Span) -> &[f32] {
+        let position = |seconds: f64| {
+            ((seconds * f64::from(self.sample_rate)).round() as usize).min(self.samples.len())
+        };
+        &self.samples[position(span.start).min(position(span.end))..position(span.end)]
+    }
+
     /// The length in seconds.
     pub fn duration(&self) -> f64 {
         self.samples.len() as f64 / f64::from(self.sample_rate)

@@ -65,7 +65,7 @@ impl Report {
     }
 
     /// Runs a fit and records its time, unless an estimator within a pipeline has done so.
-    pub(crate) fn timed<M>(fit: impl FnOnce() -> Result<(M, Self)>) -> Result<(M, Self)> {
+    pub fn timed<M>(fit: impl FnOnce() -> Result<(M, Self)>) -> Result<(M, Self)> {
         let start = Instant::now();
         let (model, mut report) = fit()?;
         report.fit_seconds.get_or_insert(start.elapsed().as_secs_f64());

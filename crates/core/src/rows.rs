@@ -42,15 +42,17 @@ macro_rules! either_precision {
 }
 
 /// Evaluates an expression with the named type set to the precision of some [`Rows`], and wraps
-/// the result in a [`ByPrecision`].
+/// the result in a [`ByPrecision`]. A further name is bound to a function that wraps likewise.
 #[macro_export]
 macro_rules! in_precision_of {
-    ($rows:expr, $type:ident => $body:expr) => {
+    ($rows:expr, $type:ident $(, $wrap:ident)? => $body:expr) => {
         if $rows.is_double() {
             type $type = f64;
+            $(let $wrap = $crate::ByPrecision::Double;)?
             $crate::ByPrecision::Double($body)
         } else {
             type $type = f32;
+            $(let $wrap = $crate::ByPrecision::Single;)?
             $crate::ByPrecision::Single($body)
         }
     };

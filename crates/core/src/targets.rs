@@ -47,13 +47,16 @@ impl Targets {
         Self { weights: vec![1.0; classes.len()], classes, class_count, groups: None }
     }
 
+    /// The sorted distinct labels, and targets of equal weight that number them.
+    pub fn of_labels<L: Ord + Clone>(labels: &[L]) -> (Vec<L>, Self) {
+        let (names, classes) = number(labels);
+        (names.iter().copied().cloned().collect(), Self::new(classes, names.len()))
+    }
+
     pub(crate) fn validate(&self, samples: usize) -> Result<()> {
         require::count("labels", samples, self.classes.len())?;
-        require::count("sample weights", samples, self.weights.len())?;
+
         require::count("groups", samples, self.groups.as_ref().map_or(samples, Vec::len))?;
-        if samples == 0 {
-            return Err(Error::data("there are no samples to train on"));
-        }
         if self.class_count < 2 {
             return Err(Error::TooFewClasses(self.class_count));
         }
@@ -62,10 +65,6 @@ impl Targets {
                 "the labels hold {} classes, and the limit is {MAX_CLASSES}; are they measurements or identifiers?",
                 self.class_count
             )));
-        }
-        if let Some(at) = self.weights.iter().position(|w| !(w.is_finite() && *w >= 0.0)) {
-            let problem = format!("sample {at} has the weight {}", self.weights[at]);
-            return Err(Error::setting("sample weights", problem));
         }
         match self.class_totals().iter().position(|&total| total == 0.0) {
             Some(class) => {

@@ -1,5 +1,7 @@
 //! How good a classifier's probabilities are.
 
 mod metrics;
+mod trials;
 
-pub use metrics::{Metrics, Predictions, auc};
+pub use metrics::{Metrics, Predictions};
+pub use trials::{OperatingPoint, Trials};

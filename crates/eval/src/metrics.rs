@@ -8,6 +8,8 @@ use phonara_core::{Error, Matrix, Result, require};
 use phonara_math::{View, argmax};
 use serde::Serialize;
 
+use crate::Trials;
+
 /// Log-probabilities of some samples, with the true class of each.
 #[derive(Clone, Debug)]
 pub struct Predictions {
@@ -92,28 +94,16 @@ impl Predictions {
 
     /// The headline figures.
     pub fn metrics(&self) -> Metrics {
-        let log_odds =
-            || self.samples().map(|(row, truth)| (row[1] - row[0], truth == 1)).collect();
+        let log_odds = || self.samples().map(|(row, truth)| (row[1] - row[0], truth == 1));
         Metrics {
             samples: self.truth.len(),
             accuracy: self.top_k_accuracy(1),
             balanced_accuracy: self.balanced_accuracy(),
             top10_accuracy: self.top_k_accuracy(10),
             log_loss: self.mean(|row, truth| -row[truth]),
-            auc: (self.log_probabilities.ncols() == 2).then(log_odds).and_then(auc),
+            auc: (self.log_probabilities.ncols() == 2)
+                .then(|| Some(Trials::new(log_odds()).ok()?.auc()))
+                .flatten(),
         }
     }
-}
-
-/// The chance that a positive outscores a negative, ties counting half. `None` unless both occur.
-pub fn auc(mut scores: Vec<(f64, bool)>) -> Option<f64> {
-    scores.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let (mut negatives, mut positives, mut wins) = (0.0, 0.0, 0.0);
-    for tied in scores.chunk_by(|a, b| a.0 == b.0) {
-        let tied_positives = tied.iter().filter(|trial| trial.1).count() as f64;
-        let tied_negatives = tied.len() as f64 - tied_positives;
-        wins += tied_positives * (negatives + tied_negatives / 2.0);
-        (negatives, positives) = (negatives + tied_negatives, positives + tied_positives);
-    }
-    (negatives * positives > 0.0).then(|| wins / (negatives * positives))
 }

@@ -11,9 +11,11 @@ use phonara_core::{
 use phonara_math::{Matrix, Scratch, all_finite, parallel};
 use serde::{Deserialize, Serialize};
 
+use crate::lpc::LpcAnalyser;
 use crate::mel::LogMelAnalyser;
 use crate::mfcc::MfccAnalyser;
-use crate::{Framing, LogMel, Mfcc, Stream, resample};
+use crate::plp::PlpAnalyser;
+use crate::{Framing, LogMel, Lpc, Mfcc, Plp, Stream, resample};
 
 /// Frames analysed together: their spectra stay within the first-level cache.
 pub(crate) const BLOCK: usize = 32;
@@ -48,6 +50,10 @@ pub enum Analysis {
     LogMel(LogMel),
     /// Mel-frequency cepstra.
     Mfcc(Mfcc),
+    /// Linear prediction.
+    Lpc(Lpc),
+    /// Perceptual linear prediction.
+    Plp(Plp),
 }
 
 impl Analysis {
@@ -55,6 +61,7 @@ impl Analysis {
     pub fn framing(&self) -> &Framing {
         match self {
             Self::LogMel(log_mel) | Self::Mfcc(Mfcc { log_mel, .. }) => &log_mel.framing,
+            Self::Lpc(Lpc { framing, .. }) | Self::Plp(Plp { framing, .. }) => framing,
         }
     }
 
@@ -66,6 +73,8 @@ impl Analysis {
         let analyser: Arc<dyn Analyser> = match &self {
             Self::LogMel(settings) => Arc::new(LogMelAnalyser::new(settings)?),
             Self::Mfcc(settings) => Arc::new(MfccAnalyser::new(settings)?),
+            Self::Lpc(settings) => Arc::new(LpcAnalyser::new(settings)?),
+            Self::Plp(settings) => Arc::new(PlpAnalyser::new(settings)?),
         };
         Ok(Extractor { analysis: self, analyser })
     }

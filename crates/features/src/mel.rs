@@ -19,8 +19,6 @@ pub enum MelScale {
     Kaldi,
     /// Linear below 1 kHz and logarithmic above, with triangles of area 1 on the hertz axis.
     Slaney,
-    /// Even spacing in hertz, which resolves the high frequencies that tell voices apart.
-    Linear,
 }
 
 /// Mels per natural-log unit of frequency above Slaney's break at 1 kHz, which is 15 mels.
@@ -34,7 +32,6 @@ impl MelScale {
             Self::Kaldi => 1127.0 * (hz / 700.0).ln_1p(),
             Self::Slaney if hz < 1000.0 => hz * 0.015,
             Self::Slaney => 15.0 + (hz / 1000.0).ln() * slaney_slope(),
-            Self::Linear => hz,
         }
     }
 
@@ -43,7 +40,6 @@ impl MelScale {
             Self::Kaldi => 700.0 * (mel / 1127.0).exp_m1(),
             Self::Slaney if mel < 15.0 => mel / 0.015,
             Self::Slaney => 1000.0 * ((mel - 15.0) / slaney_slope()).exp(),
-            Self::Linear => mel,
         }
     }
 }

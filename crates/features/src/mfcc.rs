@@ -58,6 +58,16 @@ impl Mfcc {
     }
 }
 
+/// The matrix, bands × coefficients, of the orthonormal DCT-II with an optional lifter.
+pub fn cosine_transform(bands: usize, coefficients: usize, lifter: Option<f64>) -> Matrix<f32> {
+    Matrix::from_fn(bands, coefficients, |band, k| {
+        let (n, k) = (bands as f64, k as f64);
+        let norm = (if k == 0.0 { 1.0 } else { 2.0 } / n).sqrt();
+        let lift = lifter.map_or(1.0, |l| 1.0 + l / 2.0 * (PI * k / l).sin());
+        (lift * norm * (PI * k * (band as f64 + 0.5) / n).cos()) as f32
+    })
+}
+
 pub(crate) struct MfccAnalyser {
     log_mel: LogMelAnalyser,
     /// Bands × coefficients, with the lifter folded in.
@@ -71,12 +81,7 @@ impl MfccAnalyser {
         let bands = log_mel.width();
         require::within("cepstral coefficients", settings.coefficients, 1..=bands)?;
         settings.lifter.map_or(Ok(()), |lifter| require::positive("lifter", lifter))?;
-        let cosines = Matrix::from_fn(bands, settings.coefficients, |band, k| {
-            let (n, k) = (bands as f64, k as f64);
-            let norm = (if k == 0.0 { 1.0 } else { 2.0 } / n).sqrt();
-            let lift = settings.lifter.map_or(1.0, |l| 1.0 + l / 2.0 * (PI * k / l).sin());
-            (lift * norm * (PI * k * (band as f64 + 0.5) / n).cos()) as f32
-        });
+        let cosines = cosine_transform(bands, settings.coefficients, settings.lifter);
         Ok(Self { log_mel, cosines, energy: settings.energy })
     }
 

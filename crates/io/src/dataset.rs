@@ -94,13 +94,7 @@ impl Corpus {
         Ok(self.dataset(
             checked,
             |entry| entry.speaker.clone(),
-            |mut clip, spans| {
-                let position =
-                    |seconds: f64| (seconds * f64::from(clip.sample_rate)).round() as usize;
-                clip.samples.truncate(position(spans[0].end));
-                clip.samples.drain(..position(spans[0].start).min(clip.samples.len()));
-                clip
-            },
+            |clip, spans| Clip::new(clip.samples_in(spans[0]).to_vec(), clip.sample_rate),
         ))
     }
 

@@ -18,6 +18,7 @@ pub use corpus::{Corpus, Entry};
 pub use dataset::{Dataset, Place};
 pub use labels::{Segment, Tier};
 pub use table::{Table, TableSamples};
+pub use text::name;
 
 /// The options of all readers. The defaults suit ordinary files.
 #[derive(Clone, Debug, Default)]

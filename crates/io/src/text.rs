@@ -36,7 +36,7 @@ impl Reader {
 }
 
 /// A label or name as typed, without padding, and with accents in one form however they were keyed.
-pub(crate) fn name(text: &str) -> String {
+pub fn name(text: &str) -> String {
     let text = text.trim();
     if text.is_ascii() { text.to_owned() } else { text.nfc().collect() }
 }

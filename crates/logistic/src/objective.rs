@@ -5,7 +5,6 @@ use std::ops::Range;
 use phonara_core::{Context, Result, Targets};
 use phonara_math::{
     Matrix, Real, Scratch, add_product, add_scaled, dot, parallel, product, softmax_columns, sum,
-    vectorized,
 };
 
 use crate::design::{Design, TASK, TILE};
@@ -151,9 +150,7 @@ impl<T: Real> Objective<'_, T> {
         let (count, classes, weights) =
             (rows.len(), &self.targets.classes[rows.clone()], &self.targets.weights[rows.clone()]);
         scores.as_mut_slice()[self.outputs * count..].fill(T::zero());
-        for (row, &intercept) in scores.iter_rows_mut().zip(intercepts) {
-            row.iter_mut().for_each(|score| *score += intercept);
-        }
+        scores.add_to_rows(intercepts);
         let (mut own, mut normalizers, mut factors) =
             ([T::zero(); TILE], [T::zero(); TILE], [T::zero(); TILE]);
         (0..count)
@@ -169,11 +166,8 @@ impl<T: Real> Objective<'_, T> {
             sums.loss += weights[i] * (normalizers[i] - own[i]).wide();
             scores[(classes[i], i)] -= T::one();
         }
-        for (row, total) in scores.iter_rows_mut().zip(&mut sums.intercept_gradient) {
-            vectorized(
-                #[inline(always)]
-                || row.iter_mut().zip(&factors).for_each(|(residual, &factor)| *residual *= factor),
-            );
+        scores.scale_columns(&factors);
+        for (row, total) in scores.iter_rows().zip(&mut sums.intercept_gradient) {
             *total += sum(row).wide();
         }
     }

@@ -1,5 +1,9 @@
 //! Lloyd's algorithm.
 
+use rand::RngExt;
+use rand::distr::weighted::WeightedIndex;
+
+use crate::random::Generator;
 use crate::{Matrix, Real, Scratch, View, add_scaled, dot, parallel, product, vectorized};
 
 const BLOCK: usize = 256;
@@ -55,4 +59,29 @@ pub fn refine<T: Real>(
         }
         previous = nearest;
     }
+}
+
+/// k-means++: at most `count` distinct points, each drawn in proportion to its squared distance
+/// from those before it.
+pub fn spread_out<T: Real>(
+    points: &Matrix<T>,
+    count: usize,
+    generator: &mut Generator,
+) -> Matrix<T> {
+    let (mut distances, mut chosen) = (vec![f64::INFINITY; points.nrows()], Vec::new());
+    let norms: Vec<T> = points.iter_rows().map(|point| dot(point, point)).collect();
+    let mut products = Matrix::zeros(1, points.nrows());
+    let mut next = (points.nrows() > 0).then(|| generator.random_range(0..points.nrows()));
+    while let Some(centre) = next.filter(|_| chosen.len() < count) {
+        chosen.push(centre);
+        product(products.view_mut(), points.view().rows(centre..centre + 1), points.t());
+        for ((distance, &norm), &inner) in distances.iter_mut().zip(&norms).zip(products.as_slice())
+        {
+            let (lengths, rounding) = (norm + norms[centre], T::of(64.0) * T::epsilon());
+            *distance =
+                distance.min((lengths - inner - inner - rounding * lengths).wide().max(0.0));
+        }
+        next = WeightedIndex::new(&distances).ok().map(|choice| generator.sample(choice));
+    }
+    points.select_rows(&chosen)
 }

@@ -11,6 +11,8 @@ mod elementary;
 mod factor;
 pub mod kmeans;
 mod matrix;
+mod noise;
+mod optimizer;
 pub mod parallel;
 mod product;
 pub mod random;
@@ -28,6 +30,8 @@ pub use factor::{
     cholesky, pivoted_cholesky, solve_lower, solve_lower_transposed, symmetric_eigen,
 };
 pub use matrix::Matrix;
+pub use noise::{add_noise, drop_out};
+pub use optimizer::{Optimizer, Step};
 pub use product::{add_gram, add_product, lower_product, product};
 pub use real::Real;
 pub use scratch::Scratch;

@@ -167,6 +167,44 @@ impl<T: Real> Matrix<T> {
         }
     }
 
+    /// Multiplies each column by its factor.
+    pub fn scale_columns(&mut self, factors: &[T]) {
+        self.update_rows(
+            #[inline(always)]
+            |_, row| row.iter_mut().zip(factors).for_each(|(value, &factor)| *value *= factor),
+        );
+    }
+
+    /// Adds one amount to all values of each row, as far as there are amounts.
+    pub fn add_to_rows(&mut self, amounts: &[T]) {
+        self.update_rows(
+            #[inline(always)]
+            |i, row| {
+                let amount = amounts.get(i).copied().unwrap_or(T::zero());
+                row.iter_mut().for_each(|value| *value += amount);
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn update_rows(&mut self, update: impl Fn(usize, &mut [T])) {
+        crate::vectorized(
+            #[inline(always)]
+            || {
+                for (i, row) in self.iter_rows_mut().enumerate() {
+                    update(i, row);
+                }
+            },
+        );
+    }
+
+    /// Writes each column, as `f64`, to the start of one run of `width` values of `target`.
+    pub fn widen_columns_into(&self, target: &mut [f64], width: usize) {
+        for (i, row) in self.iter_rows().enumerate() {
+            target.chunks_exact_mut(width).zip(row).for_each(|(run, value)| run[i] = value.wide());
+        }
+    }
+
     /// Adds `amount` to the diagonal.
     pub fn add_to_diagonal(&mut self, amount: T) {
         (0..self.rows.min(self.columns)).for_each(|i| self[(i, i)] += amount);

@@ -69,3 +69,8 @@ pub fn try_map<I: Send, R: Send, E: Send>(
     try_reduce(tasks, work, |result| result.map(|value| results.push(value)))?;
     Ok(results)
 }
+
+/// Runs `work` on a thread of the pool, from where handing out short tasks is much quicker.
+pub fn within_pool<R: Send>(work: impl FnOnce() -> R + Send) -> R {
+    rayon::scope(|_| work())
+}

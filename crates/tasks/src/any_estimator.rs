@@ -23,6 +23,16 @@ impl AnyEstimator {
             Ok((AnyModel::restore(&model.store()?)?, report))
         }))
     }
+
+    /// Uses this estimator for rows, and `sequences` for sequences.
+    #[must_use]
+    pub fn or_for_sequences(self, sequences: Self) -> Self {
+        Self(Arc::new(move |input, y, context| {
+            (if matches!(input, Input::Sequences(_)) { &sequences.0 } else { &self.0 })(
+                input, y, context,
+            )
+        }))
+    }
 }
 
 impl<K: InputKind> Estimator<K> for AnyEstimator {

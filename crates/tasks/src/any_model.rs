@@ -5,16 +5,20 @@ use std::path::Path;
 use std::sync::Arc;
 
 use phonara_classic::Projection;
+use phonara_core::calibration::Tempered;
 use phonara_core::{
     Classifier, Clip, Context, Error, Model, ModelFile, Part, Persist, Result, Row, Scaler,
     Sequence, Transform, Workspace,
 };
-use phonara_features::{Cmvn, Deltas, Extractor, SegmentPooling};
+use phonara_features::{Cmvn, Deltas, EnergyVad, Extractor, FixedLength, SegmentPooling};
+use phonara_gmm::GmmModel;
 use phonara_kernel::NystromMap;
 use phonara_logistic::LogisticModel;
+use phonara_mlp::MlpModel;
 use serde_json::Value;
 
 use crate::phones::PhoneFrameMap;
+use crate::speakers::SpeakerModel;
 use crate::{Input, InputKind};
 
 /// A classifier of any algorithm, with its labels as text.
@@ -25,7 +29,11 @@ pub type AnyClassifier = Classifier<AnyModel, String>;
 /// # Errors
 /// If the file is missing, damaged or too new.
 pub fn load(path: impl AsRef<Path>) -> Result<AnyClassifier> {
-    let mut file = ModelFile::read(path.as_ref())?;
+    load_as(path.as_ref())
+}
+
+pub(crate) fn load_as<M: Persist>(path: &Path) -> Result<Classifier<M, String>> {
+    let mut file = ModelFile::read(path)?;
     for label in file.classes.iter_mut().filter(|label| !label.is_string()) {
         *label = Value::String(label.to_string());
     }
@@ -37,6 +45,8 @@ pub fn load(path: impl AsRef<Path>) -> Result<AnyClassifier> {
 pub enum Task {
     /// Segments of recordings.
     Phones,
+    /// Speakers, who can also be verified and enrolled.
+    Speakers,
     /// Whole recordings.
     Utterances,
     /// Rows or sequences of features.
@@ -52,6 +62,7 @@ pub struct AnyModel {
     steps: Vec<Arc<Step>>,
     scorer: Arc<Scorer>,
     class_count: usize,
+    speakers: Option<Arc<SpeakerModel>>,
     part: Arc<Part>,
 }
 
@@ -71,6 +82,8 @@ fn restore_step(part: &Part) -> Result<Arc<Step>> {
         "cmvn" => step::<Sequence, Cmvn>(part),
         "deltas" => step::<Sequence, Deltas>(part),
         "segment_pooling" => step::<Sequence, SegmentPooling>(part),
+        "energy_vad" => step::<Sequence, EnergyVad>(part),
+        "fixed_length" => step::<Sequence, FixedLength>(part),
         "scaler" => step::<Row, Scaler>(part),
         "nystrom" => step::<Row, NystromMap>(part),
         "projection" => {
@@ -89,19 +102,37 @@ fn restore_step(part: &Part) -> Result<Arc<Step>> {
 fn scorer<K: InputKind, M: Model<K> + Persist + 'static>(
     part: &Part,
 ) -> Result<(Arc<Scorer>, usize)> {
-    let model = M::restore(part)?;
+    Ok(erased(Arc::new(M::restore(part)?)))
+}
+
+/// For a model that takes both rows and sequences.
+fn row_or_sequence_scorer<M: Model<Row> + Model<Sequence> + Persist + 'static>(
+    part: &Part,
+) -> Result<(Arc<Scorer>, usize)> {
+    let model = Arc::new(M::restore(part)?);
+    let ((rows, class_count), (sequences, _)) =
+        (erased::<Row, M>(model.clone()), erased::<Sequence, M>(model));
+    let either = move |input: Input<'_>, scores: &mut [f64], workspace: &mut Workspace| {
+        (if matches!(input, Input::Rows(_)) { &rows } else { &sequences })(input, scores, workspace)
+    };
+    Ok((Arc::new(either), class_count))
+}
+
+fn erased<K: InputKind, M: Model<K> + 'static>(model: Arc<M>) -> (Arc<Scorer>, usize) {
     let class_count = model.class_count();
-    Ok((
+    (
         Arc::new(move |input, scores, workspace| {
             model.scores(K::unwrap(input)?, scores, workspace)
         }),
         class_count,
-    ))
+    )
 }
 
 fn restore_scorer(part: &Part) -> Result<(Arc<Scorer>, usize)> {
     match part.kind() {
         "logistic" => scorer::<Row, LogisticModel>(part),
+        "gmm" => row_or_sequence_scorer::<Tempered<GmmModel>>(part),
+        "mlp" => row_or_sequence_scorer::<Tempered<MlpModel>>(part),
         other => Err(unknown(other)),
     }
 }
@@ -128,10 +159,16 @@ impl AnyModel {
             .filter(|_| self.task() == Task::Table)
     }
 
+    /// The speaker model within, if it is one.
+    pub fn speakers(&self) -> Option<&SpeakerModel> {
+        self.speakers.as_deref()
+    }
+
     /// What it classifies.
     pub fn task(&self) -> Task {
         match (self.sample_rate(), self.part.find("segment_pooling")) {
             (None, _) => Task::Table,
+            _ if self.speakers.is_some() => Task::Speakers,
             (Some(_), Some(_)) => Task::Phones,
             (Some(_), None) => Task::Utterances,
         }
@@ -176,8 +213,12 @@ impl Persist for AnyModel {
             steps.push(restore_step(rest.child("step")?)?);
             rest = rest.child("rest")?;
         }
-        let (scorer, class_count) = restore_scorer(rest)?;
-        Ok(Self { steps, scorer, class_count, part: Arc::new(part.clone()) })
+        let speakers = (rest.kind() == "speakers")
+            .then(|| SpeakerModel::restore(rest).map(Arc::new))
+            .transpose()?;
+        let (scorer, class_count) =
+            speakers.clone().map_or_else(|| restore_scorer(rest), |model| Ok(erased(model)))?;
+        Ok(Self { steps, scorer, class_count, speakers, part: Arc::new(part.clone()) })
     }
 }
 

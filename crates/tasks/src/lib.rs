@@ -5,6 +5,7 @@ mod any_model;
 mod input;
 pub mod phones;
 mod rate;
+pub mod speakers;
 pub mod synthetic;
 
 pub use any_estimator::AnyEstimator;

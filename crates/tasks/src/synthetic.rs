@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use phonara_core::{Clip, Span};
-use phonara_synth::{SAMPLE_RATE, Segment, corpus};
+use phonara_synth::{SAMPLE_RATE, Segment, Utterance, corpus};
 
 /// Clips with one span for each phone, and the label of every span.
 pub fn phones(speakers: Range<usize>, utterances: usize) -> (Vec<Clip>, Vec<String>) {
@@ -19,4 +19,12 @@ pub fn phones(speakers: Range<usize>, utterances: usize) -> (Vec<Clip>, Vec<Stri
         );
     }
     (clips, labels)
+}
+
+/// Clips, and the name of the speaker of each. `seed` chooses what is said.
+pub fn speakers(speakers: Range<usize>, utterances: usize, seed: u64) -> (Vec<Clip>, Vec<String>) {
+    let named = |utterance: Utterance| {
+        (Clip::new(utterance.samples, SAMPLE_RATE), format!("speaker{}", utterance.speaker))
+    };
+    corpus(speakers, utterances, seed).into_iter().map(named).unzip()
 }

@@ -3,10 +3,13 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use phonara::eval::Predictions;
+use phonara::Report;
+use phonara::eval::{Predictions, Trials};
 use phonara::io::Reader;
+use phonara::prelude::*;
 use phonara::tasks::AnyClassifier;
-use phonara::{Classifier, Report};
+use phonara::tasks::InputKind;
+use phonara::tasks::speakers::SpeakerModel;
 use serde_json::{Value, json};
 
 use crate::data::Data;
@@ -30,6 +33,9 @@ pub fn run(args: &Args, reader: &Reader) -> Result<Output, Failure> {
 
 pub fn figures(classifier: &AnyClassifier, data: &Data) -> phonara::Result<Value> {
     let (labels, _bar) = (data.labels()?, Bar::new("scoring"));
+    if let Some(model) = classifier.model().speakers() {
+        return speaker_figures(model, classifier.classes(), data, labels);
+    }
     let features = classifier.model().front_end(data.input.clone())?;
     let back_end = Classifier::new(
         classifier.model().back_end(),
@@ -41,4 +47,31 @@ pub fn figures(classifier: &AnyClassifier, data: &Data) -> phonara::Result<Value
     let predict_seconds = start.elapsed().as_secs_f64();
     let predictions = Predictions::new(&log_probabilities, classifier.classes(), labels)?;
     Ok(merged(json!(predictions.metrics()), json!({ "predict_seconds": predict_seconds })))
+}
+
+fn speaker_figures(
+    model: &SpeakerModel,
+    classes: &[String],
+    data: &Data,
+    labels: &[String],
+) -> phonara::Result<Value> {
+    let speech = Clip::unwrap(data.input.clone())?.map(|_, clip| model.listen(clip))?.concat();
+    let start = Instant::now();
+    let assessments = model.assess_many(&speech)?;
+    let predict_seconds = start.elapsed().as_secs_f64();
+    let log_probabilities =
+        DMatrix::from_fn(labels.len(), classes.len(), |i, j| assessments[i].log_probabilities[j]);
+    let metrics = Predictions::new(&log_probabilities, classes, labels)?.metrics();
+    let claims = || {
+        assessments.iter().zip(labels).flat_map(|(assessment, label)| {
+            assessment.verdicts.iter().zip(classes.iter().map(move |class| class == label))
+        })
+    };
+    let share = |target: bool| {
+        claims().filter(|claim| claim.1 == target && claim.0.accepted != target).count() as f64
+            / claims().filter(|claim| claim.1 == target).count() as f64
+    };
+    let trials = Trials::new(claims().map(|(verdict, target)| (verdict.score, target)))?;
+    let detection = json!({ "eer": trials.eer(), "min_dcf": trials.min_dcf(0.01), "cllr": trials.cllr(), "false_accept": share(false), "miss": share(true), "predict_seconds": predict_seconds });
+    Ok(merged(json!(metrics), detection))
 }

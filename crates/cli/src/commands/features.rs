@@ -37,6 +37,10 @@ enum FeatureKind {
     Mfcc,
     /// Log-mel bands of each frame
     Fbank,
+    /// Linear predictor coefficients of each frame, of order 12
+    Lpc,
+    /// Perceptual linear prediction cepstra of each frame
+    Plp,
     /// One vector for each labelled segment
     Segments,
 }
@@ -73,6 +77,8 @@ fn frames(args: &Args, reader: &Reader) -> Result<(usize, usize), Failure> {
         FeatureKind::Mfcc => {
             Analysis::Mfcc(if librosa { Mfcc::librosa(rate) } else { Mfcc::kaldi(rate) })
         }
+        FeatureKind::Lpc => Analysis::Lpc(Lpc::new(rate, 12)),
+        FeatureKind::Plp => Analysis::Plp(Plp::new(rate)),
         _ => Analysis::LogMel(if librosa { LogMel::librosa(rate) } else { LogMel::kaldi(rate) }),
     };
     // A preset only fails to plan because of the file's rate, which is no fault of usage.

@@ -1,8 +1,10 @@
 //! One module for each command.
 
 pub mod demo;
+pub mod enroll;
 pub mod evaluate;
 pub mod features;
 pub mod inspect;
 pub mod predict;
 pub mod train;
+pub mod verify;

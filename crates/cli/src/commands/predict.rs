@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use phonara::Workspace;
 use phonara::io::{Place, Reader};
+use phonara::prelude::{Clip, Decision, Workspace};
+use phonara::tasks::{AnyClassifier, InputKind};
 use serde::Serialize;
 
 use crate::data::Data;
@@ -28,6 +29,8 @@ struct Results {
     probabilities: Vec<f64>,
     /// Empty for tables.
     places: Vec<Place>,
+    /// Empty unless the model is one of speakers.
+    decisions: Vec<&'static str>,
 }
 
 #[derive(Serialize)]
@@ -35,6 +38,8 @@ struct Prediction<'a> {
     #[serde(flatten)]
     place: Option<Located<'a>>,
     label: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    decision: Option<&'a str>,
     probabilities: &'a [f64],
 }
 
@@ -51,19 +56,12 @@ pub fn run(args: &Args, reader: &Reader) -> Result<Output, Failure> {
         classes: classifier.classes().to_vec(),
         probabilities: Vec::new(),
         places: Vec::new(),
+        decisions: Vec::new(),
     };
     let _bar = Bar::new("scoring");
     for path in &args.inputs {
         let data = Data::read_for(&classifier, path, reader)?;
-        let filled = results.probabilities.len();
-        results.probabilities.resize(filled + data.len() * results.classes.len(), 0.0);
-        classifier
-            .predict_proba_into(
-                &data.input,
-                &mut results.probabilities[filled..],
-                &mut Workspace::threaded(),
-            )
-            .map_err(|error| data.blame(error))?;
+        results.score(&classifier, &data).map_err(|error| data.blame(error))?;
         results.places.extend(data.places);
     }
     Ok(Output::custom(
@@ -72,6 +70,32 @@ pub fn run(args: &Args, reader: &Reader) -> Result<Output, Failure> {
 }
 
 impl Results {
+    fn score(&mut self, classifier: &AnyClassifier, data: &Data) -> phonara::Result<()> {
+        let Some(model) = classifier.model().speakers() else {
+            let filled = self.probabilities.len();
+            self.probabilities.resize(filled + data.len() * self.classes.len(), 0.0);
+            return classifier.predict_proba_into(
+                &data.input,
+                &mut self.probabilities[filled..],
+                &mut Workspace::threaded(),
+            );
+        };
+        phonara::require::count(
+            "speakers in the model",
+            self.classes.len(),
+            phonara::Model::class_count(model),
+        )?;
+        for assessment in model.assess_all(&Clip::unwrap(data.input.clone())?)? {
+            self.probabilities.extend(assessment.log_probabilities.iter().map(|log| log.exp()));
+            self.decisions.push(match assessment.decision {
+                Decision::Known(_) => "known",
+                Decision::Unknown => "unknown",
+                Decision::TooLittleSpeech => "too-little-speech",
+            });
+        }
+        Ok(())
+    }
+
     fn predictions(&self) -> impl Iterator<Item = Prediction<'_>> {
         self.probabilities.chunks_exact(self.classes.len()).enumerate().map(
             |(sample, probabilities)| Prediction {
@@ -81,6 +105,7 @@ impl Results {
                     end: place.span.end,
                 }),
                 label: &self.classes[phonara::argmax(probabilities)],
+                decision: self.decisions.get(sample).copied(),
                 probabilities,
             },
         )
@@ -113,15 +138,23 @@ impl Results {
         };
         let columns = self.classes.iter().map(|class| format!("p({class})"));
         writer
-            .write_record(leading.iter().map(ToString::to_string).chain(columns))
+            .write_record(
+                leading
+                    .iter()
+                    .chain(self.decisions.first().map(|_| &"decision"))
+                    .map(ToString::to_string)
+                    .chain(columns),
+            )
             .map_err(unwrapped)?;
-        for Prediction { place, label, probabilities } in self.predictions() {
+        for Prediction { place, label, decision, probabilities } in self.predictions() {
             let place: Vec<_> = place
                 .iter()
                 .map(|place| (text_cell(&place.path), place.start, place.end))
                 .collect();
             let rounded: Vec<f32> = probabilities.iter().map(|&p| p as f32).collect();
-            writer.serialize((place, text_cell(label), rounded)).map_err(unwrapped)?;
+            writer
+                .serialize((place, text_cell(label), decision.as_slice(), rounded))
+                .map_err(unwrapped)?;
         }
         writer.flush()
     }

@@ -26,9 +26,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, reader: &Reader) -> Result<Output, Failure> {
-    let estimator = args.recipe.estimator(args.task)?;
+    let estimator = args.recipe.estimator(args.task, reader)?;
     let data = Data::read(args.task.into(), &args.data, reader)?;
-    check_destination(&args.output, data.files())?;
+    check_destination(&args.output, data.files().chain(args.recipe.background.as_deref()))?;
     let classifier = {
         let bar = Bar::new("training");
         let show = |progress: phonara::Progress<'_>| bar.show(progress);

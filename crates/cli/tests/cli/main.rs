@@ -2,5 +2,6 @@
 
 mod phones;
 mod real_data;
+mod speakers;
 mod support;
 mod tables;

@@ -33,3 +33,34 @@ fn the_default_phone_model() {
         0.765..=1.0,
     );
 }
+
+#[test]
+#[cfg_attr(not(real_data), ignore = "needs PHONARA_DATA")]
+fn speakers_are_recognised_in_other_recordings() {
+    let shell = Shell::new();
+    for (corpus, accuracy, eer) in [("librispeech", 0.88, 0.06), ("speechocean", 0.952, 0.013)] {
+        shell.text(&format!("train speakers DATA/{corpus}/speakers-train.csv --background DATA/librispeech/background.csv -o m"));
+        let figures = shell.json(&format!("evaluate m DATA/{corpus}/speakers-test.csv"));
+        assert_within(&figures, "accuracy", accuracy..=1.0);
+        assert_within(&figures, "eer", 0.0..=eer);
+    }
+}
+
+#[test]
+#[cfg_attr(not(real_data), ignore = "needs PHONARA_DATA")]
+fn japanese_vowels_are_classified_as_sequences() {
+    let shell = Shell::new();
+    for options in ["", "--model gmm", "--model mlp"] {
+        assert_eq!(
+            shell
+                .json(&format!("train table DATA/tables/japanese-vowels-train.csv -o m {options}"))
+                ["samples"],
+            270
+        );
+        assert_within(
+            &shell.json("evaluate m DATA/tables/japanese-vowels-test.csv"),
+            "accuracy",
+            0.95..=1.0,
+        );
+    }
+}

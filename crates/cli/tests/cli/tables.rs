@@ -13,6 +13,8 @@ fn tables_from_training_to_prediction() {
     for options in [
         "",
         "--model lr",
+        "--model gmm --components 2",
+        "--model mlp --hidden 16,16 --epochs 200",
         "--kernel poly --degree 2",
         "--kernel linear --no-standardize",
         "--landmarks 9 --selection random",

@@ -1,0 +1,102 @@
+//! Detection: scores of true and false claims.
+
+use phonara_core::{Error, Result};
+
+/// Scored claims, each true (a target) or false. Higher scores speak for the claim.
+#[derive(Clone, Debug)]
+pub struct Trials {
+    /// In ascending order of score.
+    sorted: Vec<(f64, bool)>,
+    targets: f64,
+}
+
+/// The errors when scores of at least `threshold` are accepted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct OperatingPoint {
+    /// The lowest accepted score.
+    pub threshold: f64,
+    /// The share of false claims that are accepted.
+    pub false_accept: f64,
+    /// The share of true claims that are rejected.
+    pub miss: f64,
+}
+
+impl Trials {
+    /// Takes each claim's score and whether it is true.
+    ///
+    /// # Errors
+    /// Unless there are claims of both kinds and every score is a number.
+    pub fn new(trials: impl IntoIterator<Item = (f64, bool)>) -> Result<Self> {
+        let mut sorted: Vec<_> = trials.into_iter().collect();
+        let targets = sorted.iter().filter(|trial| trial.1).count();
+        if targets == 0 || targets == sorted.len() || sorted.iter().any(|trial| trial.0.is_nan()) {
+            return Err(Error::data(
+                "detection needs both true and false claims, with scores that are numbers",
+            ));
+        }
+        sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        Ok(Self { sorted, targets: targets as f64 })
+    }
+
+    fn impostors(&self) -> f64 {
+        self.sorted.len() as f64 - self.targets
+    }
+
+    /// The points of the DET and ROC curves, from accepting everything to accepting nothing.
+    pub fn operating_points(&self) -> Vec<OperatingPoint> {
+        let (mut accepted, mut missed, mut points) = (self.impostors(), 0.0, Vec::new());
+        for tied in self.sorted.chunk_by(|a, b| a.0 == b.0) {
+            points.push(OperatingPoint {
+                threshold: tied[0].0,
+                false_accept: accepted / self.impostors(),
+                miss: missed / self.targets,
+            });
+            let targets = tied.iter().filter(|trial| trial.1).count() as f64;
+            (accepted, missed) = (accepted - (tied.len() as f64 - targets), missed + targets);
+        }
+        points.push(OperatingPoint { threshold: f64::INFINITY, false_accept: 0.0, miss: 1.0 });
+        points
+    }
+
+    /// The area under the ROC curve: the chance that a target outscores an impostor, ties counting half.
+    pub fn auc(&self) -> f64 {
+        let area = |pair: &[OperatingPoint]| {
+            (pair[0].false_accept - pair[1].false_accept)
+                * (1.0 - f64::midpoint(pair[0].miss, pair[1].miss))
+        };
+        self.operating_points().windows(2).map(area).sum()
+    }
+
+    /// The equal error rate, where the curve through the operating points crosses the diagonal.
+    pub fn eer(&self) -> f64 {
+        let points = self.operating_points();
+        let crossing = points.partition_point(|point| point.miss < point.false_accept);
+        let (before, after) = (points[crossing - 1], points[crossing]);
+        let (lead, lag) = (before.false_accept - before.miss, after.miss - after.false_accept);
+        before.miss + (after.miss - before.miss) * lead / (lead + lag)
+    }
+
+    /// The lowest detection cost at any threshold, with unit costs, as a fraction of the cost of
+    /// deciding by `target_prior` alone.
+    pub fn min_dcf(&self, target_prior: f64) -> f64 {
+        let cost = |point: &OperatingPoint| {
+            target_prior * point.miss + (1.0 - target_prior) * point.false_accept
+        };
+        self.operating_points().iter().map(cost).fold(f64::INFINITY, f64::min)
+            / target_prior.min(1.0 - target_prior)
+    }
+
+    /// The cost in bits of reading the scores as natural log-likelihood ratios: 0 is perfect, and
+    /// 1 is no better than silence.
+    pub fn cllr(&self) -> f64 {
+        let softplus = |x: f64| x.max(0.0) + (-x.abs()).exp().ln_1p();
+        let cost = |&(score, target): &(f64, bool)| {
+            if target {
+                softplus(-score) / self.targets
+            } else {
+                softplus(score) / self.impostors()
+            }
+        };
+        self.sorted.iter().map(cost).sum::<f64>() / (2.0 * std::f64::consts::LN_2)
+    }
+}

@@ -1,0 +1,13 @@
+//! Gaussian mixtures: EM, classification, and speakers adapted from a background model.
+
+mod background;
+mod classifier;
+mod em;
+mod mixture;
+mod scorer;
+
+pub use background::{Adaptation, BackgroundModel, Occupancy};
+pub use classifier::{GmmClassifier, GmmModel};
+pub use em::{Criterion, Gmm};
+pub use mixture::{Covariance, Mixture};
+pub use scorer::Statistics;

@@ -1,0 +1,260 @@
+//! Scoring and the E step as matrix products, the same for every shape of covariance.
+
+use std::ops::Range;
+
+use phonara_core::{Context, Result, Rows, Scaler, require};
+use phonara_math::{
+    Matrix, Real, Scratch, View, add_product, parallel, product, softmax_columns, vectorized,
+};
+
+/// Rows scored together.
+pub(crate) const TILE: usize = 64;
+/// Where the terms of a log-density are larger than this, `f32` would lose its digits to their
+/// cancellation. That takes a narrow component far from the others.
+const SINGLE_PRECISION_LIMIT: f64 = 2e4;
+
+/// The terms `[1, x, products of x]` in which a log-density is linear.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Terms {
+    pub(crate) width: usize,
+    /// Whether there are products of different columns, or only squares.
+    pub(crate) cross: bool,
+}
+
+impl Terms {
+    pub(crate) fn count(self) -> usize {
+        1 + self.width + if self.cross { self.width * (self.width + 1) / 2 } else { self.width }
+    }
+
+    /// The columns of each product.
+    pub(crate) fn pairs(self) -> impl Iterator<Item = (usize, usize)> {
+        (0..self.width).flat_map(move |i| (if self.cross { 0 } else { i }..=i).map(move |j| (i, j)))
+    }
+
+    pub(crate) fn covariance_len(self) -> usize {
+        self.position(self.width.saturating_sub(1), self.width.saturating_sub(1)) + 1
+    }
+
+    /// Where a stored covariance holds the entry for a pair.
+    pub(crate) fn position(self, i: usize, j: usize) -> usize {
+        if self.cross { i * self.width + j } else { j }
+    }
+
+    pub(crate) fn square(self, covariance: &[f64]) -> View<'_, f64> {
+        View::row_major(covariance, self.width, self.width)
+    }
+
+    /// The terms of some centred rows, one row a column, in a matrix taken from `scratch`.
+    pub(crate) fn tile<T: Real>(
+        self,
+        centre: &Scaler,
+        x: &Rows<'_>,
+        rows: Range<usize>,
+        scratch: &mut Scratch,
+    ) -> Matrix<T> {
+        let count = rows.len();
+        let mut tile = scratch.take::<T>(self.count(), count);
+        let centred = centre.read::<T>(x, rows, scratch);
+        tile.row_mut(0).fill(T::one());
+        tile.view_mut().rows(1..1 + self.width).copy_from(centred.t());
+        scratch.give(centred);
+        let (linear, products) = tile.as_mut_slice()[count..].split_at_mut(self.width * count);
+        vectorized(
+            #[inline(always)]
+            || {
+                for (target, (i, j)) in products.chunks_exact_mut(count).zip(self.pairs()) {
+                    let factors = linear[i * count..].iter().zip(&linear[j * count..]);
+                    target.iter_mut().zip(factors).for_each(|(target, (&a, &b))| *target = a * b);
+                }
+            },
+        );
+        tile
+    }
+}
+
+/// The sums of an E step. Those of different chunks of rows can be merged.
+#[derive(Clone, Debug)]
+pub struct Statistics {
+    /// For each component, the sum of the terms of the centred rows times its responsibility.
+    pub(crate) sums: Matrix<f64>,
+    pub(crate) centre: Vec<f64>,
+    pub(crate) log_likelihood: f64,
+}
+
+impl Statistics {
+    /// Adds the sums of other rows under the same mixture.
+    ///
+    /// # Errors
+    /// If they come from another mixture.
+    pub fn merge(&mut self, other: &Self) -> Result<()> {
+        let same = self.sums.shape() == other.sums.shape() && self.centre == other.centre;
+        require::that(same, "statistics", "they come from different mixtures")?;
+        self.sums.add_scaled(1.0, &other.sums);
+        self.log_likelihood += other.log_likelihood;
+        Ok(())
+    }
+
+    /// The total weight of the rows.
+    pub fn weight(&self) -> f64 {
+        self.sums.iter_rows().map(|row| row[0]).sum()
+    }
+
+    /// The weighted sum of the rows' log-densities.
+    pub fn log_likelihood(&self) -> f64 {
+        self.log_likelihood
+    }
+}
+
+/// A mixture as one row of coefficients on the [`Terms`] for each component.
+#[derive(Clone, Debug)]
+pub(crate) struct Scorer {
+    terms: Terms,
+    pub(crate) centre: Scaler,
+    double: Matrix<f64>,
+    /// The same in `f32`, if that is accurate.
+    single: Option<Matrix<f32>>,
+}
+
+impl Scorer {
+    pub(crate) fn new(
+        terms: Terms,
+        centre: Scaler,
+        double: Matrix<f64>,
+        cancellation: f64,
+    ) -> Self {
+        let in_range = double.as_slice()[..]
+            .iter()
+            .all(|value| *value == 0.0 || (1e-25..1e25).contains(&value.abs()));
+        let single = (cancellation < SINGLE_PRECISION_LIMIT && in_range).then(|| double.cast());
+        Self { terms, centre, double, single }
+    }
+
+    fn single_for(&self, x: &Rows<'_>) -> Option<&Matrix<f32>> {
+        self.single.as_ref().filter(|_| !x.is_double())
+    }
+
+    /// Calls `work` with the terms, responsibilities and log-densities of some rows, in columns.
+    fn with_posteriors<T: Real>(
+        &self,
+        coefficients: &Matrix<T>,
+        x: &Rows<'_>,
+        rows: Range<usize>,
+        scratch: &mut Scratch,
+        work: impl FnOnce(&mut Matrix<T>, &Matrix<T>, &[T]),
+    ) {
+        let mut tile = self.terms.tile::<T>(&self.centre, x, rows, scratch);
+        let mut posteriors = scratch.take::<T>(coefficients.nrows(), tile.ncols());
+        let densities = &mut [T::zero(); TILE][..tile.ncols()];
+        product(posteriors.view_mut(), coefficients.view(), tile.view());
+        softmax_columns(&mut posteriors, densities);
+        work(&mut tile, &posteriors, densities);
+        scratch.give(posteriors);
+        scratch.give(tile);
+    }
+
+    /// Calls `emit` with the position among `rows` and the log-density of each.
+    pub(crate) fn log_densities(
+        &self,
+        x: &Rows<'_>,
+        rows: Range<usize>,
+        scratch: &mut Scratch,
+        mut emit: impl FnMut(usize, f64),
+    ) {
+        fn each<T: Real>(first: usize, densities: &[T], emit: &mut impl FnMut(usize, f64)) {
+            (first..).zip(densities).for_each(|(i, density)| emit(i, density.wide()));
+        }
+        for tile in parallel::blocks(rows.len(), TILE) {
+            let part = rows.start + tile.start..rows.start + tile.end;
+            match self.single_for(x) {
+                Some(single) => self.with_posteriors(single, x, part, scratch, |_, _, d| {
+                    each(tile.start, d, &mut emit)
+                }),
+                None => self.with_posteriors(&self.double, x, part, scratch, |_, _, d| {
+                    each(tile.start, d, &mut emit)
+                }),
+            }
+        }
+    }
+
+    /// Calls `work` with the responsibilities of each tile of rows, one row a column.
+    pub(crate) fn for_each_posterior(
+        &self,
+        x: &Rows<'_>,
+        scratch: &mut Scratch,
+        mut work: impl FnMut(Range<usize>, &Matrix<f32>),
+    ) {
+        for rows in parallel::blocks(x.nrows(), TILE) {
+            match self.single_for(x) {
+                Some(single) => {
+                    self.with_posteriors(single, x, rows.clone(), scratch, |_, p, _| work(rows, p))
+                }
+                None => self.with_posteriors(&self.double, x, rows.clone(), scratch, |_, p, _| {
+                    work(rows, &p.cast())
+                }),
+            }
+        }
+    }
+
+    pub(crate) fn statistics(
+        &self,
+        x: &Rows<'_>,
+        weights: &[f64],
+        context: &Context<'_>,
+    ) -> Result<Statistics> {
+        match self.single_for(x) {
+            Some(single) => self.accumulate(single, x, weights, context),
+            None => self.accumulate(&self.double, x, weights, context),
+        }
+    }
+
+    fn accumulate<T: Real>(
+        &self,
+        coefficients: &Matrix<T>,
+        x: &Rows<'_>,
+        weights: &[f64],
+        context: &Context<'_>,
+    ) -> Result<Statistics> {
+        let (components, terms) = coefficients.shape();
+        let task = |rows: Range<usize>, scratch: &mut Scratch| {
+            let (mut sums, mut log_likelihood) = (Matrix::<T>::zeros(components, terms), 0.0);
+            for start in rows.clone().step_by(TILE) {
+                let weights = &weights[start..(start + TILE).min(rows.end)];
+                self.with_posteriors(
+                    coefficients,
+                    x,
+                    start..start + weights.len(),
+                    scratch,
+                    |tile, posteriors, densities| {
+                        log_likelihood += densities
+                            .iter()
+                            .zip(weights)
+                            .map(|(density, weight)| density.wide() * weight)
+                            .sum::<f64>();
+                        if weights.iter().any(|&weight| weight != 1.0) {
+                            tile.scale_columns(
+                                &weights.iter().map(|&weight| T::of(weight)).collect::<Vec<_>>(),
+                            );
+                        }
+                        add_product(sums.view_mut(), T::one(), posteriors.view(), tile.t());
+                    },
+                );
+            }
+            (sums, log_likelihood)
+        };
+        let mut total = Statistics {
+            sums: Matrix::zeros(components, terms),
+            centre: self.centre.means().to_vec(),
+            log_likelihood: 0.0,
+        };
+        parallel::try_reduce(
+            parallel::blocks(x.nrows(), 32 * TILE),
+            task,
+            |(sums, log_likelihood)| {
+                total.sums.add_scaled(1.0, &sums);
+                total.log_likelihood += log_likelihood;
+                context.proceed()
+            },
+        )?;
+        Ok(total)
+    }
+}

@@ -1,0 +1,49 @@
+//! Bulk noise for training, many times faster than drawing each value from a generator.
+
+use rand::RngExt;
+
+use crate::random::Generator;
+use crate::{Real, vectorized};
+
+/// Calls `apply` with each value and 32 random bits, which are a hash of its position.
+#[inline(always)]
+fn with_bits<T>(values: &mut [T], generator: &mut Generator, apply: impl Fn(&mut T, u32)) {
+    let (start, key): (u32, u32) = generator.random();
+    vectorized(
+        #[inline(always)]
+        || {
+            for (position, value) in values.iter_mut().enumerate() {
+                let bits = start.wrapping_add(position as u32).wrapping_mul(0x9e37_79b9) ^ key;
+                let bits = (bits ^ bits >> 16).wrapping_mul(0x85eb_ca6b);
+                let bits = (bits ^ bits >> 13).wrapping_mul(0xc2b2_ae35);
+                apply(value, bits ^ bits >> 16);
+            }
+        },
+    );
+}
+
+/// Adds nearly normal noise: the scaled sum of four uniform values.
+pub fn add_noise<T: Real>(values: &mut [T], deviation: f64, generator: &mut Generator) {
+    let scale = (deviation * 3f64.sqrt() / 256.0) as f32;
+    with_bits(
+        values,
+        generator,
+        #[inline(always)]
+        |value, bits| {
+            let pairs = (bits & 0x00ff_00ff) + (bits >> 8 & 0x00ff_00ff);
+            let centred = ((pairs & 0xffff) + (pairs >> 16)) as i32 - 510;
+            *value += T::of(f64::from(centred as f32 * scale));
+        },
+    );
+}
+
+/// Zeroes each value with probability `rate`, and scales the others to keep the mean.
+pub fn drop_out<T: Real>(values: &mut [T], rate: f64, generator: &mut Generator) {
+    let (threshold, gain) = ((rate * f64::from(u32::MAX)) as u32, T::of(1.0 / (1.0 - rate)));
+    with_bits(
+        values,
+        generator,
+        #[inline(always)]
+        |value, bits| *value *= if bits < threshold { T::zero() } else { gain },
+    );
+}

@@ -1,0 +1,68 @@
+//! The non-linearity of hidden units.
+
+use phonara_math::{Real, exp, vectorized};
+use serde::{Deserialize, Serialize};
+
+/// What a hidden unit does with its sum.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Activation {
+    /// `max(0, z)`.
+    #[default]
+    Relu,
+    /// `1 / (1 + e⁻ᶻ)`.
+    Sigmoid,
+    /// `tanh z`.
+    Tanh,
+}
+
+#[inline(always)]
+fn each<T: Copy>(values: &mut [T], change: impl Fn(T) -> T) {
+    vectorized(
+        #[inline(always)]
+        || values.iter_mut().for_each(|value| *value = change(*value)),
+    );
+}
+
+#[inline(always)]
+fn each_pair<T: Copy>(errors: &mut [T], outputs: &[T], change: impl Fn(T, T) -> T) {
+    vectorized(
+        #[inline(always)]
+        || {
+            errors
+                .iter_mut()
+                .zip(outputs)
+                .for_each(|(error, &output)| *error = change(*error, output))
+        },
+    );
+}
+
+impl Activation {
+    pub(crate) fn apply<T: Real>(self, values: &mut [T]) {
+        // tanh z is 2·sigmoid(2z) − 1.
+        let (stretch, shift) = match self {
+            Self::Relu => return each(values, |z| if z < T::zero() { T::zero() } else { z }),
+            Self::Sigmoid => (T::one(), T::zero()),
+            Self::Tanh => (T::of(2.0), T::one()),
+        };
+        each(values, |z| -stretch * z);
+        exp(values);
+        each(values, |e| stretch / (T::one() + e) - shift);
+    }
+
+    /// Multiplies `errors` by the slope at `outputs`, which dropout has zeroed or divided by `kept`.
+    pub(crate) fn backpropagate<T: Real>(self, errors: &mut [T], outputs: &[T], kept: T) {
+        let (zero, gain, dropping) = (T::zero(), kept.recip(), kept < T::one());
+        match self {
+            Self::Relu => {
+                each_pair(errors, outputs, |error, a| if a > zero { error * gain } else { zero })
+            }
+            Self::Sigmoid => {
+                each_pair(errors, outputs, |error, a| error * a * (T::one() - a * kept))
+            }
+            Self::Tanh => each_pair(errors, outputs, |error, a| {
+                if dropping && a == zero { zero } else { error * (gain - a * a * kept) }
+            }),
+        }
+    }
+}
