@@ -60,7 +60,8 @@ fn gmm(frames: &str) -> Result<Value> {
     );
     let gmm = Gmm::starting_from(Mixture::new(Covariance::Diagonal, vec![1.0; 256], means, ones)?)
         .max_iterations(20)
-        .tolerance(0.0).variance_floor(1e-6);
+        .tolerance(0.0)
+        .variance_floor(1e-6);
     let start = Instant::now();
     let (mixture, _) = gmm.fit(&frames)?;
     let seconds = start.elapsed().as_secs_f64();

@@ -50,6 +50,10 @@ fn classifiers(criterion: &mut Criterion) {
     let estimators = [
         ("lr", AnyEstimator::new(LogisticRegression::new())),
         ("klr", AnyEstimator::new(Klr::rbf().gamma(0.01).penalty(0.1).landmarks(500))),
+        ("svm", AnyEstimator::new(Svm::rbf())),
+        ("lda", AnyEstimator::new(Lda::new())),
+        ("knn", AnyEstimator::new(Knn::new(5))),
+        ("lr, one-versus-one", AnyEstimator::new(OneVsOne::new(LogisticRegression::new()))),
         ("gmm", AnyEstimator::new::<Row>(GmmClassifier::new(8))),
         ("mlp", AnyEstimator::new::<Row>(Mlp::default().epochs(3))),
     ];

@@ -3,6 +3,7 @@
 pub use nalgebra;
 pub use phonara_classic as classic;
 pub use phonara_core::*;
+pub use phonara_coupling as coupling;
 pub use phonara_eval as eval;
 pub use phonara_features as features;
 pub use phonara_gmm as gmm;
@@ -11,6 +12,7 @@ pub use phonara_io as io;
 pub use phonara_kernel as kernel;
 pub use phonara_logistic as logistic;
 pub use phonara_mlp as mlp;
+pub use phonara_svm as svm;
 pub use phonara_synth as synth;
 pub use phonara_tasks as tasks;
 pub use phonara_tasks::load;
@@ -18,18 +20,20 @@ pub use phonara_tasks::load;
 /// What most programs need: `use phonara::prelude::*`.
 pub mod prelude {
     pub use nalgebra::DMatrix;
-    pub use phonara_classic::{FrameProjection, LdaProjection};
+    pub use phonara_classic::{FrameProjection, Knn, Lda, LdaProjection};
     pub use phonara_core::{
         ClassWeights, Classifier, Clip, Estimator, FitOptions, Matrix, Rows, Sequence, Span,
         Standardize, Transform, Transformer, Workspace, pipeline,
     };
+    pub use phonara_coupling::{Coupling, OneVsAll, OneVsOne};
     pub use phonara_features::{
         Cmvn, Deltas, EnergyVad, FixedLength, LogMel, Lpc, Mfcc, Plp, SegmentPooling,
     };
-    pub use phonara_gmm::{Covariance, Gmm, GmmClassifier};
+    pub use phonara_gmm::{Covariance, Gmm, GmmClassifier, Hmm};
     pub use phonara_kernel::{Kernel, Nystrom, Selection};
-    pub use phonara_logistic::{Klr, LogisticRegression};
+    pub use phonara_logistic::{Klr, LogisticRegression, Solver};
     pub use phonara_mlp::{Activation, Mlp, Optimizer};
+    pub use phonara_svm::Svm;
     pub use phonara_tasks::speakers::{Decision, Recognition, Speakers};
     pub use phonara_tasks::{phones, speakers};
 }

@@ -1,12 +1,15 @@
-"""Classifiers on the 142,972 x 181 phone features, beside scikit-learn."""
+"""Classifiers on the 142,972 x 181 phone features, beside scikit-learn, LIBSVM and oneDAL."""
 
 from typing import Any
 
 import numpy as np
-from harness import Array, Bench, Row, our_quality, peer_quality, timed
+from harness import Array, Bench, Row, our_quality, peer_quality, quality, timed
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
 
 
 def standardised(bench: Bench) -> tuple[Array, Array, Array, Array]:
@@ -52,3 +55,72 @@ def klr(bench: Bench) -> list[Row]:
 def lr(bench: Bench) -> list[Row]:
     peer = LogisticRegression(max_iter=2000)
     return fit_and_predict(bench, "Linear LR", "scikit-learn", peer, "--model lr")
+
+
+def lda(bench: Bench) -> list[Row]:
+    peer = LinearDiscriminantAnalysis(solver="lsqr")
+    return fit_and_predict(bench, "LDA", "scikit-learn", peer, "--model lda")
+
+
+def knn(bench: Bench) -> list[Row]:
+    x, y, test_x, test_y = standardised(bench)
+    seconds, predicted = timed(lambda: KNeighborsClassifier(1).fit(x, y).predict(test_x))
+    figures = ours(bench, "--model knn --neighbors 1")
+    results = quality(np.mean(predicted == test_y)), quality(figures["accuracy"])
+    return [
+        Row(
+            "1-NN: fit and predict",
+            "scikit-learn",
+            seconds,
+            figures["fit_seconds"] + figures["predict_seconds"],
+            *results,
+        )
+    ]
+
+
+def svm(bench: Bench) -> list[Row]:
+    from sklearnex.svm import SVC as OneDalSvc
+
+    x, y, test_x, test_y = standardised(bench)
+    classes, numbers = np.unique(y, return_inverse=True)
+    peer = OneDalSvc(C=3, gamma=1 / 181, n_jobs=bench.threads)
+    fit_seconds, _ = timed(lambda: peer.fit(x, numbers))
+    predict_seconds, predicted = timed(lambda: peer.predict(test_x))
+    result, rows = quality(np.mean(classes[predicted] == test_y)), []
+    for job, figures in {"SVM, voting": ours(bench, "--model svm --no-calibration")}.items():
+        rows += [
+            Row(
+                f"{job}: fit",
+                "oneDAL SVC",
+                fit_seconds,
+                figures["fit_seconds"],
+                result,
+                quality(figures["accuracy"]),
+            ),
+            Row(f"{job}: predict", "oneDAL SVC", predict_seconds, figures["predict_seconds"]),
+        ]
+    return rows
+
+
+def svm_probabilities(bench: Bench) -> list[Row]:
+    """On every fifth row, because LIBSVM takes over an hour for all of them."""
+    x, y, test_x, test_y = (values[::5] for values in standardised(bench))
+    peer = SVC(C=3, gamma=1 / 181, probability=True, cache_size=1024, random_state=0)
+    seconds, _ = timed(lambda: peer.fit(x, y))
+    train, test, model = (bench.scratch / name for name in ("fifth.npz", "fifth-test.npz", "model"))
+    np.savez(train, x=x, y=y)
+    np.savez(test, x=test_x[::4], y=test_y[::4])
+    fit = bench.cli("train", "table", train, "-o", model, "--model", "svm")
+    results = (
+        peer_quality(peer.classes_, peer.predict_proba(test_x[::4]), test_y[::4]),
+        our_quality(bench.cli("evaluate", model, test)),
+    )
+    return [
+        Row(
+            "SVM with probabilities, 28,595 rows: fit",
+            "LIBSVM",
+            seconds,
+            fit["fit_seconds"],
+            *results,
+        )
+    ]

@@ -75,7 +75,17 @@ def mlp(bench: Bench) -> list[Row]:
         "scikit-learn": timed(lambda: MLPClassifier((256, 256), max_iter=6).fit(x, y).loss_),
     }
     np.savez(bench.scratch / "frames.npz", x=x, y=y)
-    options = ["--model", "mlp", "--hidden", "256,256", "--epochs", "6", "--batch-size", "200", "--no-calibration"]
+    options = [
+        "--model",
+        "mlp",
+        "--hidden",
+        "256,256",
+        "--epochs",
+        "6",
+        "--batch-size",
+        "200",
+        "--no-calibration",
+    ]
     command = (
         "train",
         "table",

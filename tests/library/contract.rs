@@ -25,9 +25,51 @@ fn kernel_logistic_regression() {
     check_rows(&Klr::rbf().penalty(0.1), Promises::EXACT);
     check_rows(&Klr::polynomial(2).penalty(0.1), Promises::EXACT);
     check_rows(&Klr::new(Kernel::Linear), Promises::EXACT);
-    for selection in [Selection::Random, Selection::KMeans] {
+    for selection in
+        [Selection::Random, Selection::KMeans, Selection::Entropy, Selection::PerClassMap]
+    {
         check_rows(&Klr::rbf().landmarks(30).selection(selection), Promises::RANDOMIZED);
     }
+}
+
+#[test]
+fn every_solver() {
+    for solver in [Solver::Newton, Solver::Alternated] {
+        check_rows(&LogisticRegression::new().solver(solver), Promises::EXACT);
+    }
+    check_rows(
+        &Klr::rbf().penalty(0.5).solver(Solver::Dual).reference_class(true),
+        Promises::EXACT,
+    );
+}
+
+#[test]
+fn support_vector_machines() {
+    check_rows(&Svm::rbf().tolerance(1e-5), Promises::RANDOMIZED);
+    check_rows(
+        &Svm::linear().tolerance(1e-5).calibrate(false).coupling(Coupling::Price),
+        Promises::EXACT,
+    );
+}
+
+#[test]
+fn coupled_models() {
+    for coupling in
+        [Coupling::Price, Coupling::WuLinWeng, Coupling::HastieTibshirani, Coupling::Voting]
+    {
+        check_rows(&OneVsOne::new(LogisticRegression::new()).coupling(coupling), Promises::EXACT);
+    }
+    check_rows(&OneVsOne::new(Klr::rbf().landmarks(20)), Promises::RANDOMIZED);
+    check_rows(&OneVsAll::new(Klr::rbf().landmarks(20)), Promises::RANDOMIZED);
+    check_rows(&AnyEstimator::new(OneVsAll::new(Svm::rbf().tolerance(1e-5))), Promises::RANDOMIZED);
+}
+
+#[test]
+fn classic_models() {
+    check_rows(&Lda::new().shrinkage(0.1), Promises::EXACT);
+    check_rows(&Knn::new(3), Promises::EXACT);
+    check_rows(&pipeline![LdaProjection::mida(2), Lda::new()], Promises::RANDOMIZED);
+    check_sequences(&Hmm::new(12), Promises::RANDOMIZED);
 }
 
 #[test]

@@ -8,6 +8,8 @@ use crate::support::*;
 fn classifiers() -> Vec<AnyEstimator> {
     vec![
         AnyEstimator::new(LogisticRegression::new()),
+        AnyEstimator::new(Lda::new()),
+        AnyEstimator::new(Klr::rbf().solver(Solver::Dual)),
         AnyEstimator::new(Klr::rbf().penalty(0.1)),
         AnyEstimator::new(Klr::polynomial(2).penalty(0.1)),
     ]

@@ -2,6 +2,7 @@
 
 use phonara::eval::Predictions;
 use phonara::prelude::*;
+use phonara::tasks::AnyEstimator;
 
 use crate::support::*;
 
@@ -131,4 +132,56 @@ fn detection_figures_match_a_worked_example() {
     approx::assert_abs_diff_eq!(trials.min_dcf(0.01), 1.0 / 3.0, epsilon = 1e-12);
     approx::assert_abs_diff_eq!(trials.auc(), 10.5 / 12.0, epsilon = 1e-12);
     assert_eq!(phonara::eval::Trials::new([(0.0, true), (0.0, false)]).unwrap().cllr(), 1.0);
+}
+
+#[test]
+fn classic_models_match_scikit_learn() {
+    for case in reference("classifiers").as_array().unwrap() {
+        let (x, y, test) = (matrix(&case["x"]), labels(&case["y"]), matrix(&case["test"]));
+        for (name, estimator, tolerance) in [
+            ("lda", AnyEstimator::new(Lda::new()), 1e-4),
+            ("lda_shrunk", AnyEstimator::new(Lda::new().standardize(false).shrinkage(0.3)), 1e-4),
+            ("knn", AnyEstimator::new(Knn::new(5).standardize(false)), 0.02),
+            (
+                "ova",
+                AnyEstimator::new(OneVsAll::new(
+                    LogisticRegression::new().standardize(false).penalty(0.25),
+                )),
+                2e-4,
+            ),
+        ] {
+            assert_close(
+                &estimator.fit(&x, &y).unwrap().predict_proba(&test).unwrap(),
+                &matrix(&case[name]),
+                tolerance,
+            );
+        }
+    }
+}
+
+#[test]
+fn decision_values_match_libsvm_with_any_cache() {
+    for case in reference("classifiers").as_array().unwrap() {
+        let (x, y, test) = (matrix(&case["x"]), labels(&case["y"]), matrix(&case["test"]));
+        let weights: Vec<f64> = (0..y.len()).map(|i| 0.5 + (i % 3) as f64).collect();
+        for (name, svm, options) in [
+            ("svm_rbf", Svm::rbf().gamma(0.1), FitOptions::new()),
+            ("svm_rbf", Svm::rbf().gamma(0.1), FitOptions::new().memory(4000)),
+            ("svm_linear", Svm::linear(), FitOptions::new()),
+            ("svm_weighted", Svm::rbf().gamma(0.1), FitOptions::new().weights(&weights)),
+        ] {
+            let model = svm
+                .cost(2.0)
+                .tolerance(1e-6)
+                .standardize(false)
+                .fit_with(&x, &y, &options)
+                .unwrap();
+            assert!(model.report().converged);
+            assert_close(
+                &widened(&model.model().decision_values(&test).unwrap().cast()),
+                &matrix(&case[name]),
+                1e-3,
+            );
+        }
+    }
 }

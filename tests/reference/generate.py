@@ -17,6 +17,9 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
 from sklearn.mixture import GaussianMixture
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
 
 Array = NDArray[Any]
 
@@ -138,6 +141,19 @@ def classifiers(classes: int) -> dict[str, Any]:
         values[name] = logistic(kernel.fit_transform(x), y, kernel.transform(test))
     lda = LinearDiscriminantAnalysis(solver="eigen").fit(x, y)
     values["lda_projection"] = lda.transform(test) - lda.transform(x).mean(axis=0)
+    values["lda"] = lda.predict_proba(test)
+    shrunk = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.3)
+    values["lda_shrunk"] = shrunk.fit(x, y).predict_proba(test)
+    values["knn"] = KNeighborsClassifier(5).fit(x, y).predict_proba(test)
+    values["ova"] = (
+        OneVsRestClassifier(LogisticRegression(C=4, tol=1e-12)).fit(x, y).predict_proba(test)
+    )
+    for name, sample_weight in (("rbf", None), ("linear", None), ("rbf", weights)):
+        svc = SVC(C=2, kernel=name, gamma=0.1, tol=1e-6, decision_function_shape="ovo")
+        decisions = svc.fit(x, y, sample_weight).decision_function(test).reshape(len(test), -1)
+        # scikit-learn turns LIBSVM's sign around when there are two classes.
+        key = f"svm_{name}" if sample_weight is None else "svm_weighted"
+        values[key] = -decisions if classes == 2 else decisions
     inputs = {"x": x.tolist(), "y": y.tolist(), "test": test.tolist()}
     return inputs | {name: rounded(value, 8) for name, value in values.items()}
 

@@ -1,13 +1,14 @@
 //! A discriminant projection of frames, learned from labelled spans.
 
 use phonara_core::{
-    Context, Error, Kind, Recordings, Result, Rows, Scaler, Sequence, Targets, Transform,
-    Transformer, require,
+    Context, Frames, Kind, Recordings, Result, Sequence, Targets, Transform, Transformer, require,
 };
-use phonara_math::{Matrix, parallel};
+use phonara_math::Matrix;
 
-use crate::scatter::Scatter;
 use crate::{LdaProjection, Projection};
+
+/// About this many spans lend all their frames. More would cost memory and change nothing.
+const SPANS: usize = 30_000;
 
 /// Projects every frame onto the directions that best separate the parts of labelled spans.
 ///
@@ -16,7 +17,7 @@ use crate::{LdaProjection, Projection};
 #[derive(Clone, Debug)]
 pub struct FrameProjection {
     /// The projection.
-    pub lda: LdaProjection,
+    pub projection: LdaProjection,
     /// Parts in each span.
     pub parts: usize,
 }
@@ -24,43 +25,31 @@ pub struct FrameProjection {
 impl FrameProjection {
     /// LDA to `dimensions` columns, with three parts in each span.
     pub fn lda(dimensions: usize) -> Self {
-        Self { lda: LdaProjection::new(dimensions), parts: 3 }
+        Self { projection: LdaProjection::new(dimensions), parts: 3 }
     }
 
-    /// The sums over the labelled frames of one sequence.
-    fn scatter(
+    /// The same with the MIDA-style refinement.
+    pub fn mida(dimensions: usize) -> Self {
+        Self { projection: LdaProjection::mida(dimensions), parts: 3 }
+    }
+
+    /// Every `stride`th labelled frame of a sequence, with its sample and its part.
+    fn labelled_frames(
         &self,
         sequence: &Sequence,
-        scaler: &Scaler,
-        y: &Targets,
         first_sample: usize,
-    ) -> Result<Scatter> {
-        let rows = Rows::from(sequence.frames.view());
-        rows.require_width(scaler.width())?;
-        let (mut frames, mut targets) = (Vec::new(), Vec::new());
+        stride: usize,
+    ) -> (Matrix<f32>, Vec<(usize, usize)>) {
+        let (mut frames, mut places) = (Vec::new(), Vec::new());
         for (sample, &span) in (first_sample..).zip(sequence.sample_spans().iter()) {
             let range = sequence.frames_in(span);
-            for position in 0..range.len() {
-                let part = (2 * position + 1) * self.parts / (2 * range.len());
-                targets.push((y.classes[sample] * self.parts + part, y.weights[sample]));
+            for position in (sample % stride..range.len()).step_by(stride) {
+                frames.push(range.start + position);
+                places.push((sample, (2 * position + 1) * self.parts / (2 * range.len())));
             }
-            frames.extend(range);
         }
-        let mut frames = scaler.gather::<f32>(&rows, frames.into_iter());
-        Ok(Scatter::of_block(&mut frames, y.class_count * self.parts, targets.into_iter()))
+        (sequence.frames.select_rows(&frames), places)
     }
-}
-
-/// A rough scaler from a few recordings. It only has to keep `f32` sums well conditioned.
-fn rough_scaler(x: &Recordings<'_, Sequence>) -> Result<Scaler> {
-    let spread = (0..x.len()).step_by(x.len().div_ceil(32));
-    let parts = parallel::try_map(spread, |index, _| {
-        x.with(index, |sequence| Ok(sequence.frames.clone()))
-    })?;
-    let width = parts.first().ok_or_else(|| Error::data("there are no recordings"))?.ncols();
-    parts.iter().try_for_each(|part| require::count("columns", width, part.ncols()))?;
-    let frames = Matrix::stack(width, parts.iter());
-    Scaler::standardizing(&frames.view().into(), &vec![1.0; frames.nrows()])
 }
 
 impl Transformer<Sequence> for FrameProjection {
@@ -73,23 +62,20 @@ impl Transformer<Sequence> for FrameProjection {
         context: &Context<'_>,
     ) -> Result<Projection> {
         require::within("parts in a span", self.parts, 1..=16)?;
-        let (scaler, classes) = (rough_scaler(x)?, y.class_count * self.parts);
-        self.lda.validate(scaler.width())?;
-        let (mut scatter, mut done) = (Scatter::new(classes, scaler.width()), 0);
-        parallel::try_reduce(
-            0..x.len(),
-            |index, _| {
-                x.with(index, |sequence| {
-                    self.scatter(sequence, &scaler, y, x.samples_of(index).start)
-                })
-            },
-            |part| {
-                scatter.merge(&part?);
-                done += 1;
-                context.advance("projection", done, Some(x.len()))
-            },
-        )?;
-        Ok(Projection::new(scaler, self.lda.directions(&scatter)?, &scatter.grand_mean()))
+        let stride = x.sample_count().div_ceil(SPANS).max(1);
+        let labelled = x.map(|index, sequence| {
+            context.advance("projection", index, Some(x.len()))?;
+            Ok(self.labelled_frames(sequence, x.samples_of(index).start, stride))
+        })?;
+        let (frames, places): (Vec<_>, Vec<_>) = labelled.into_iter().unzip();
+        let (classes, weights) = places
+            .into_iter()
+            .flatten()
+            .map(|(sample, part)| (y.classes[sample] * self.parts + part, y.weights[sample]))
+            .unzip();
+        let targets =
+            Targets { classes, weights, class_count: y.class_count * self.parts, groups: None };
+        self.projection.fit_step(&Frames::stack(&frames)?.values.into(), &targets, context)
     }
 }
 

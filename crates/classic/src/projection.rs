@@ -2,13 +2,14 @@
 
 use phonara_core::{
     Context, Error, Kind, Part, Persist, Result, Row, Rows, Scaler, Targets, Transform,
-    Transformer, require,
+    Transformer, Workspace, require,
 };
 use phonara_math::{
-    Matrix, Real, ViewMut, add_gram, add_scaled, argmax, product, solve_lower,
+    Matrix, Real, Scratch, add_gram, argmax, cholesky, parallel, product, solve_lower,
     solve_lower_transposed, symmetric_eigen,
 };
 
+use crate::mida;
 use crate::scatter::Scatter;
 
 /// Fisher's linear discriminant analysis as a step from rows to shorter rows.
@@ -21,47 +22,113 @@ pub struct LdaProjection {
     pub dimensions: usize,
     /// How far, from 0 to 1, `W` moves towards a multiple of the identity.
     pub shrinkage: f64,
+    /// Whether the directions are then refined for classes that differ in covariance too.
+    pub mida: bool,
+}
+
+fn failed() -> Error {
+    Error::Numerical("the discriminant directions did not converge".into())
+}
+
+/// The eigenvectors of `spread spreadᵀ`, one in each row, the largest first.
+fn principal_axes(spread: &Matrix<f64>) -> Result<Matrix<f64>> {
+    let mut between = Matrix::zeros(spread.nrows(), spread.nrows());
+    add_gram(between.view_mut(), 1.0, spread.view());
+    Ok(symmetric_eigen(between.view()).ok_or_else(failed)?.1)
 }
 
 impl LdaProjection {
     /// A projection to `dimensions` columns, without shrinkage.
     pub fn new(dimensions: usize) -> Self {
-        Self { dimensions, shrinkage: 0.0 }
+        Self { dimensions, shrinkage: 0.0, mida: false }
     }
 
-    pub(crate) fn validate(&self, width: usize) -> Result<()> {
-        require::within("projection dimensions", self.dimensions, 1..=width)?;
-        require::within("shrinkage", self.shrinkage, 0.0..=1.0)
+    /// The MIDA-style projection: from the LDA solution, it maximises
+    /// `ln|A T Aᵀ| − Σ_c p_c ln|A S_c Aᵀ|`, for the total covariance `T` and each class's `S_c`.
+    pub fn mida(dimensions: usize) -> Self {
+        Self { mida: true, ..Self::new(dimensions) }
     }
+}
 
-    /// One direction in each column, the most discriminant first.
-    pub(crate) fn directions(&self, scatter: &Scatter) -> Result<Matrix<f64>> {
-        let factor = scatter.within_factor(self.shrinkage)?;
-        let mut whitened = scatter.spread(&scatter.grand_mean()).t().to_matrix();
-        solve_lower(factor.view(), whitened.view_mut());
-        let mut between = Matrix::zeros(factor.nrows(), factor.nrows());
-        add_gram(between.view_mut(), 1.0, whitened.view());
-        let (_, mut vectors) = symmetric_eigen(between.view()).ok_or_else(|| {
-            Error::Numerical("the discriminant directions did not converge".into())
-        })?;
-        solve_lower_transposed(factor.view(), vectors.view_mut().t());
-        // An eigenvector's sign is arbitrary; fixing it makes nearly equal fits nearly equal.
-        for vector in vectors.iter_rows_mut() {
-            let sign = vector[argmax(&vector.iter().map(|v| v.abs()).collect::<Vec<_>>())].signum();
-            vector.iter_mut().for_each(|value| *value *= sign);
-        }
-        Ok(vectors.t().columns(0..self.dimensions).to_matrix())
-    }
+/// The MIDA-style refinement of whitened `axes`, decorrelated and ordered again.
+fn refined(
+    axes: Matrix<f64>,
+    spread: &Matrix<f64>,
+    mut terms: Vec<(f64, Matrix<f64>)>,
+    context: &Context<'_>,
+) -> Result<Matrix<f64>> {
+    let (dimensions, mut total) = (axes.nrows(), Matrix::identity(axes.ncols()));
+    add_gram(total.view_mut(), 1.0, spread.view());
+    total.mirror_lower();
+    terms.push((1.0, total));
+    let (mut basis, mut overlap) =
+        (mida::maximize(axes, &terms, context)?, Matrix::zeros(dimensions, dimensions));
+    add_gram(overlap.view_mut(), 1.0, basis.view());
+    solve_lower(cholesky(overlap.view()).ok_or_else(failed)?.view(), basis.view_mut());
+    Ok(principal_axes(&basis.view().times(spread.view()))?.view().times(basis.view()))
+}
+
+/// Each class's negative share, and its covariance after whitening by `factor`.
+fn class_covariances(
+    x: &Rows<'_>,
+    scaler: &Scaler,
+    y: &Targets,
+    factor: &Matrix<f64>,
+    context: &Context<'_>,
+) -> Result<Vec<(f64, Matrix<f64>)>> {
+    let (total, width) = (y.weights.iter().sum::<f64>(), x.ncols());
+    context.reserve(
+        y.class_count * width * width * size_of::<f64>(),
+        "a covariance for each class",
+        "use plain LDA",
+    )?;
+    parallel::try_map(
+        y.members().into_iter().filter(|members| !members.is_empty()),
+        |members, _| {
+            let own = Targets {
+                weights: y.select(&members).weights,
+                ..Targets::new(vec![0; members.len()], 1)
+            };
+            let scatter = Scatter::of_rows(&x.select(&members), scaler, &own, context)?;
+            let mut covariance = scatter.within();
+            solve_lower(factor.view(), covariance.view_mut());
+            solve_lower(factor.view(), covariance.view_mut().t());
+            // A class with few rows borrows the pooled covariance, which is now the identity.
+            let borrowed = width as f64 / (width + members.len()) as f64;
+            covariance.scale(1.0 - borrowed);
+            covariance.add_to_diagonal(borrowed);
+            Ok((-scatter.total_weight() / total, covariance))
+        },
+    )
 }
 
 impl Transformer<Row> for LdaProjection {
     type Fitted = Projection;
 
-    fn fit_step(&self, x: &Rows<'_>, y: &Targets, _: &Context<'_>) -> Result<Projection> {
-        self.validate(x.ncols())?;
+    fn fit_step(&self, x: &Rows<'_>, y: &Targets, context: &Context<'_>) -> Result<Projection> {
+        require::within("projection dimensions", self.dimensions, 1..=x.ncols())?;
+        require::within("shrinkage", self.shrinkage, 0.0..=1.0)?;
         let scaler = Scaler::standardizing(x, &y.weights)?;
-        let scatter = Scatter::of_rows(x, &scaler, y);
-        Ok(Projection::new(scaler, self.directions(&scatter)?, &scatter.grand_mean()))
+        let scatter = Scatter::of_rows(x, &scaler, y, context)?;
+        let (factor, mut spread) =
+            (scatter.within_factor(self.shrinkage)?, scatter.spread().t().to_matrix());
+        solve_lower(factor.view(), spread.view_mut());
+        let mut axes = principal_axes(&spread)?.view().rows(0..self.dimensions).to_matrix();
+        if self.mida {
+            axes = refined(
+                axes,
+                &spread,
+                class_covariances(x, &scaler, y, &factor, context)?,
+                context,
+            )?;
+        }
+        solve_lower_transposed(factor.view(), axes.view_mut().t());
+        // An eigenvector's sign is arbitrary; fixing it makes nearly equal fits nearly equal.
+        for axis in axes.iter_rows_mut() {
+            let sign = axis[argmax(&axis.iter().map(|v| v.abs()).collect::<Vec<_>>())].signum();
+            axis.iter_mut().for_each(|value| *value *= sign);
+        }
+        Ok(Projection::new(scaler, axes.t().to_matrix(), vec![0.0; self.dimensions]))
     }
 }
 
@@ -71,18 +138,13 @@ pub struct Projection {
     scaler: Scaler,
     /// Input columns × output columns.
     directions: Matrix<f64>,
+    single: Matrix<f32>,
     offsets: Vec<f64>,
 }
 
 impl Projection {
-    /// The map that sends the scaled row `mean` to the origin.
-    pub(crate) fn new(scaler: Scaler, directions: Matrix<f64>, mean: &[f64]) -> Self {
-        let mut offsets = vec![0.0; directions.ncols()];
-        directions
-            .iter_rows()
-            .zip(mean)
-            .for_each(|(row, mean)| add_scaled(&mut offsets, -mean, row));
-        Self { scaler, directions, offsets }
+    pub(crate) fn new(scaler: Scaler, directions: Matrix<f64>, offsets: Vec<f64>) -> Self {
+        Self { scaler, single: directions.cast(), directions, offsets }
     }
 
     /// The number of output columns.
@@ -90,21 +152,59 @@ impl Projection {
         self.offsets.len()
     }
 
-    /// Projects rows, computing in `T`.
+    /// Projects rows.
     ///
     /// # Errors
     /// If they have the wrong width.
-    pub fn project<T: Real>(&self, x: &Rows<'_>) -> Result<Matrix<T>> {
-        let (directions, width) = (self.directions.cast::<T>(), self.offsets.len());
-        let offsets: Vec<T> = self.offsets.iter().map(|&offset| T::of(offset)).collect();
-        self.scaler.map_blocks(x, width, |block, target, _| {
-            product(
-                ViewMut::row_major(target, block.nrows(), width),
-                block.view(),
-                directions.view(),
-            );
-            target.chunks_exact_mut(width).for_each(|row| add_scaled(row, T::one(), &offsets));
-        })
+    pub fn project<U: Real>(&self, x: &Rows<'_>) -> Result<Matrix<U>> {
+        let mut output = Matrix::zeros(x.nrows(), self.dimensions());
+        self.project_into(x, output.as_mut_slice(), &mut Workspace::threaded()).map(|()| output)
+    }
+
+    pub(crate) fn project_into<U: Real>(
+        &self,
+        x: &Rows<'_>,
+        output: &mut [U],
+        workspace: &mut Workspace,
+    ) -> Result<()> {
+        x.require_width(self.scaler.width())?;
+        workspace.for_each_block(output, self.dimensions(), |rows, output, scratch| {
+            match x.is_double() {
+                true => self.project_block(
+                    &self.directions,
+                    self.scaler.read(x, rows, scratch),
+                    output,
+                    scratch,
+                ),
+                false => self.project_block(
+                    &self.single,
+                    self.scaler.read(x, rows, scratch),
+                    output,
+                    scratch,
+                ),
+            }
+        });
+        Ok(())
+    }
+
+    fn project_block<T: Real, U: Real>(
+        &self,
+        directions: &Matrix<T>,
+        block: Matrix<T>,
+        output: &mut [U],
+        scratch: &mut Scratch,
+    ) {
+        let mut projected = scratch.take::<T>(block.nrows(), self.dimensions());
+        product(projected.view_mut(), block.view(), directions.view());
+        for (target, row) in output.chunks_mut(self.dimensions()).zip(projected.iter_rows()) {
+            target
+                .iter_mut()
+                .zip(row)
+                .zip(&self.offsets)
+                .for_each(|((target, value), offset)| *target = U::of(value.wide() + offset));
+        }
+        scratch.give(projected);
+        scratch.give(block);
     }
 }
 
@@ -132,6 +232,7 @@ impl Persist for Projection {
         part.require_kind("projection")?;
         let scaler: Scaler = part.part("scaler")?;
         let directions = part.matrix("directions", Some(scaler.width()), None)?;
-        Ok(Self { scaler, offsets: part.vector("offsets", Some(directions.ncols()))?, directions })
+        let offsets = part.vector("offsets", Some(directions.ncols()))?;
+        Ok(Self::new(scaler, directions, offsets))
     }
 }

@@ -1,9 +1,9 @@
 //! The commands and the options that they share.
 
 use clap::{Args, Parser, Subcommand};
-use phonara::io::Reader;
+use phonara::io::{LabelMap, Reader, TimitPart};
 
-use crate::commands::{enroll, evaluate, features, inspect, predict, train, verify};
+use crate::commands::{compare, enroll, evaluate, features, inspect, predict, train, verify};
 
 /// Turns speech into class probabilities.
 #[derive(Parser)]
@@ -31,6 +31,8 @@ pub enum Command {
     Evaluate(evaluate::Args),
     /// Print the class probabilities of new data
     Predict(predict::Args),
+    /// Train and score every model of a task, side by side
+    Compare(compare::Args),
     /// Add, replace or remove speakers in a speaker model
     Enroll(enroll::Args),
     /// Check a claim of who speaks; this does not detect replayed or cloned voices
@@ -50,10 +52,28 @@ pub struct Reading {
     /// The encoding of text files, such as windows-1252 [default: UTF-8, or UTF-16 by its mark]
     #[arg(long, global = true, value_name = "NAME")]
     encoding: Option<String>,
+    /// A file of `old new` lines that renames segment labels, or `timit` or `none` [default: the model's; `timit` for TIMIT]
+    #[arg(long, global = true, value_name = "MAP")]
+    label_map: Option<String>,
+    /// Test on TIMIT's 24 core speakers only
+    #[arg(long, global = true)]
+    core: bool,
 }
 
 impl Reading {
-    pub fn reader(&self) -> Reader {
-        Reader { encoding: self.encoding.clone(), channel: self.channel.map(usize::from) }
+    pub fn reader(&self) -> phonara::Result<Reader> {
+        let timit_part = if self.core { TimitPart::Core } else { TimitPart::Test };
+        let reader = Reader {
+            encoding: self.encoding.clone(),
+            channel: self.channel.map(usize::from),
+            label_map: None,
+            timit_part,
+        };
+        let label_map = self.label_map.as_deref().map(|name| match name {
+            "timit" => Ok(LabelMap::timit()),
+            "none" => Ok(LabelMap::default()),
+            path => reader.read_label_map(path),
+        });
+        Ok(Reader { label_map: label_map.transpose()?, ..reader })
     }
 }

@@ -2,11 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use phonara::io::{Dataset, Place, Reader, Table, TableSamples};
+use phonara::io::{Dataset, LabelMap, Place, Reader, Table, TableSamples, TimitPart};
 use phonara::tasks::{AnyClassifier, Input, Task};
 use phonara::{Error, Kind, Result};
 
 use crate::output::warn;
+
+/// The names of the notes that a model keeps about its training data.
+pub const COLUMNS: &str = "columns";
+const LABEL_MAP: &str = "label_map";
 
 /// Samples of any task, with what is known about each.
 pub struct Data {
@@ -14,7 +18,8 @@ pub struct Data {
     pub input: Input<'static>,
     pub labels: Option<Vec<String>>,
     pub speakers: Option<Vec<String>>,
-    pub column_names: Option<Vec<String>>,
+    column_names: Option<Vec<String>>,
+    label_map: Option<LabelMap>,
     /// Empty for tables.
     pub places: Vec<Place>,
 }
@@ -22,6 +27,11 @@ pub struct Data {
 impl Data {
     /// Reads training data.
     pub fn read(task: Task, path: &Path, reader: &Reader) -> Result<Self> {
+        Self::read_part(task, path, &Reader { timit_part: TimitPart::Train, ..reader.clone() })
+    }
+
+    /// Reads the part of the data that the reader names.
+    pub fn read_part(task: Task, path: &Path, reader: &Reader) -> Result<Self> {
         match task {
             Task::Phones => Ok(Self::from_audio(path, reader.corpus(path)?.segments()?)),
             Task::Speakers => {
@@ -41,21 +51,31 @@ impl Data {
         let Some(rate) = model.sample_rate() else {
             return Ok(Self::from_table(
                 path,
-                reader.table_for(path, classifier.column_names(), model.input_width())?,
+                reader.table_for(
+                    path,
+                    classifier.note::<Vec<String>>(COLUMNS).as_deref(),
+                    model.input_width(),
+                )?,
             ));
         };
-        let data = Self::read(model.task(), path, reader)?;
+        let label_map =
+            reader.label_map.clone().or_else(|| classifier.note(LABEL_MAP).map(LabelMap));
+        let data = Self::read_part(model.task(), path, &Reader { label_map, ..reader.clone() })?;
         data.warn_of_missing_band(rate);
         Ok(data)
     }
 
-    fn from_audio(path: &Path, Dataset { clips, labels, speakers, places }: Dataset) -> Self {
+    fn from_audio(
+        path: &Path,
+        Dataset { clips, labels, speakers, places, label_map }: Dataset,
+    ) -> Self {
         Self {
             source: path.to_owned(),
             input: Input::Clips(clips),
             labels,
             speakers,
             column_names: None,
+            label_map,
             places,
         }
     }
@@ -65,7 +85,22 @@ impl Data {
             TableSamples::Rows(rows) => Input::Rows(rows),
             TableSamples::Sequences(sequences) => Input::Sequences(sequences.into()),
         };
-        Self { source: path.to_owned(), input, labels, speakers, column_names, places: Vec::new() }
+        Self {
+            source: path.to_owned(),
+            input,
+            labels,
+            speakers,
+            column_names,
+            label_map: None,
+            places: Vec::new(),
+        }
+    }
+
+    /// Notes in a classifier what it takes to read later data as this was read.
+    pub fn describe_in(&self, classifier: AnyClassifier) -> Result<AnyClassifier> {
+        classifier
+            .with_note(COLUMNS, &self.column_names)?
+            .with_note(LABEL_MAP, &self.label_map.as_ref().map(|map| &map.0))
     }
 
     pub fn len(&self) -> usize {

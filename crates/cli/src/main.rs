@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod data;
 mod failure;
+mod model_choice;
 mod output;
 mod progress;
 mod recipe;
@@ -18,12 +19,13 @@ use crate::failure::Failure;
 use crate::output::Output;
 
 fn run(cli: &Cli) -> Result<Output, Failure> {
-    let reader = cli.reading.reader();
+    let reader = cli.reading.reader()?;
     match &cli.command {
         Command::Demo => commands::demo::run(),
         Command::Train(args) => commands::train::run(args, &reader),
         Command::Evaluate(args) => commands::evaluate::run(args, &reader),
         Command::Predict(args) => commands::predict::run(args, &reader),
+        Command::Compare(args) => commands::compare::run(args, &reader),
         Command::Enroll(args) => commands::enroll::run(args, &reader),
         Command::Verify(args) => commands::verify::run(args, &reader),
         Command::Features(args) => commands::features::run(args, &reader),

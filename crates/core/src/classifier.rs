@@ -1,6 +1,9 @@
 //! A fitted model with its labels.
 
+use std::collections::BTreeMap;
 use std::path::Path;
+
+use serde_json::Value;
 
 use nalgebra::DMatrix;
 use phonara_math::{Matrix, ViewMut, all_finite, argmax, log_softmax, softmax};
@@ -18,13 +21,15 @@ pub struct Classifier<M, L> {
     model: M,
     classes: Vec<L>,
     report: Report,
-    column_names: Option<Vec<String>>,
+    notes: BTreeMap<String, Value>,
+    /// What other priors than those of training add to the scores. Empty if there are none.
+    prior_shift: Vec<f64>,
 }
 
 impl<M, L> Classifier<M, L> {
     /// Joins a model with the label of each of its class numbers.
     pub fn new(model: M, classes: Vec<L>, report: Report) -> Self {
-        Self { model, classes, report, column_names: None }
+        Self { model, classes, report, notes: BTreeMap::new(), prior_shift: Vec::new() }
     }
 
     /// The labels, in the order of the probability columns.
@@ -42,20 +47,77 @@ impl<M, L> Classifier<M, L> {
         &self.model
     }
 
-    /// The model and its labels, for changing both together.
+    /// The same labels and priors around another model.
+    pub fn with_model<N>(&self, model: N) -> Classifier<N, L>
+    where
+        L: Clone,
+    {
+        Classifier {
+            prior_shift: self.prior_shift.clone(),
+            ..Classifier::new(model, self.classes.clone(), self.report.clone())
+        }
+    }
+
+    /// The model and its labels, for changing both together. The priors become equal.
     pub fn parts_mut(&mut self) -> (&mut M, &mut Vec<L>) {
+        (self.report.priors, self.prior_shift) = Default::default();
         (&mut self.model, &mut self.classes)
     }
 
-    /// The names of the input columns, if they were recorded.
-    pub fn column_names(&self) -> Option<&[String]> {
-        self.column_names.as_deref()
+    /// Something that was noted about the training data, such as the names of its columns.
+    pub fn note<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        T::deserialize(self.notes.get(name)?).ok()
     }
 
-    /// Records the names of the input columns, by which tables are matched at prediction time.
-    #[must_use]
-    pub fn with_column_names(self, column_names: Option<Vec<String>>) -> Self {
-        Self { column_names, ..self }
+    /// Notes something about the training data, which is saved with the model.
+    pub fn with_note(mut self, name: &str, value: &impl Serialize) -> Result<Self> {
+        self.notes.insert(name.to_owned(), serde_json::to_value(value).map_err(Error::model)?);
+        Ok(self)
+    }
+
+    /// The share of each class in training, which the probabilities assume.
+    fn training_priors(&self) -> Vec<f64> {
+        let known = self.report.priors.len() == self.classes.len();
+        if known {
+            self.report.priors.clone()
+        } else {
+            vec![1.0 / self.classes.len() as f64; self.classes.len()]
+        }
+    }
+
+    /// Makes predictions assume these class frequencies, in the order of `classes()`, instead of
+    /// those of training. Equal ones undo an imbalance.
+    ///
+    /// # Errors
+    /// Unless there is one positive number for each class.
+    pub fn with_priors(self, priors: &[f64]) -> Result<Self> {
+        require::count("priors", self.classes.len(), priors.len())?;
+        priors.iter().try_for_each(|&prior| require::positive("prior", prior))?;
+        Ok(Self {
+            prior_shift: priors
+                .iter()
+                .zip(self.training_priors())
+                .map(|(new, old)| (new / old).ln())
+                .collect(),
+            ..self
+        })
+    }
+
+    /// `ln p(class | x) − ln p(class)`, which is `ln p(x | class)` up to a constant for each sample.
+    /// A decoder with its own language model wants these.
+    pub fn predict_scaled_log_likelihoods<K: Kind, X: Samples<K> + ?Sized>(
+        &self,
+        x: &X,
+    ) -> Result<DMatrix<f64>>
+    where
+        M: Model<K>,
+    {
+        let shifted =
+            |(class, prior): (usize, f64)| prior.ln() + self.prior_shift.get(class).unwrap_or(&0.0);
+        let mut log_priors: Vec<f64> =
+            self.training_priors().into_iter().enumerate().map(shifted).collect();
+        log_softmax(&mut log_priors, self.classes.len());
+        Ok(self.predict_log_proba(x)?.map_with_location(|_, class, log| log - log_priors[class]))
     }
 
     /// The most probable label of each sample.
@@ -123,6 +185,11 @@ impl<M, L> Classifier<M, L> {
         require::count("output values", K::count(&x) * classes, output.len())?;
         K::validate(&x)?;
         self.model.scores(x, output, workspace)?;
+        if self.prior_shift.len() == classes {
+            output
+                .chunks_mut(classes)
+                .for_each(|row| phonara_math::add_scaled(row, 1.0, &self.prior_shift));
+        }
         finish(output, classes, workspace, normalize)
     }
 
@@ -147,7 +214,8 @@ impl<M, L> Classifier<M, L> {
         let classes = self.classes.iter().map(serde_json::to_value).collect::<Result<_, _>>();
         Ok(ModelFile {
             classes: classes.map_err(Error::model)?,
-            column_names: self.column_names.clone(),
+            notes: self.notes.clone(),
+            prior_shift: self.prior_shift.clone(),
             report: self.report.clone(),
             model: self.model.store()?,
         })
@@ -177,7 +245,8 @@ impl<M, L> Classifier<M, L> {
             classes: classes
                 .map_err(|error| Error::model(format!("labels of another type: {error}")))?,
             report: file.report.clone(),
-            column_names: file.column_names.clone(),
+            notes: file.notes.clone(),
+            prior_shift: file.prior_shift.clone(),
         })
     }
 }

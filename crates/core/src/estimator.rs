@@ -1,6 +1,8 @@
 //! The two traits that an algorithm implements.
 
-use crate::{Classifier, Context, FitOptions, Kind, Report, Result, Samples, Targets, Workspace};
+use crate::{
+    Classifier, Contest, Context, FitOptions, Kind, Report, Result, Samples, Targets, Workspace,
+};
 
 /// Settings that can be fitted to samples of kind `K`.
 ///
@@ -25,6 +27,20 @@ pub trait Estimator<K: Kind>: Sync {
         y: &Targets,
         context: &Context<'_>,
     ) -> Result<(Self::Model, Report)>;
+
+    /// Fits many two-class problems together, if the algorithm can share work between them.
+    ///
+    /// The scores of the model are then the log-odds of each contest, not those of classes. By
+    /// default it returns `None`, and a coupling scheme fits one model for each contest.
+    fn fit_contests(
+        &self,
+        _x: &K::Batch<'_>,
+        _y: &Targets,
+        _contests: &[Contest],
+        _context: &Context<'_>,
+    ) -> Result<Option<(Self::Model, Report)>> {
+        Ok(None)
+    }
 
     /// Fits a classifier to samples and one label for each.
     ///
@@ -57,6 +73,11 @@ pub trait Estimator<K: Kind>: Sync {
         K::validate(&batch)?;
         let (model, report) =
             options.run(|context| Report::timed(|| self.fit_classes(batch, &targets, context)))?;
+        let report = if report.priors.len() == classes.len() {
+            report
+        } else {
+            report.with_priors(&targets)
+        };
         Ok(Classifier::new(model, classes, report))
     }
 }

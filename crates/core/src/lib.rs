@@ -4,6 +4,7 @@
 pub mod calibration;
 pub mod checks;
 mod classifier;
+mod contest;
 pub mod descent;
 mod error;
 mod estimator;
@@ -23,6 +24,7 @@ mod targets;
 mod workspace;
 
 pub use classifier::Classifier;
+pub use contest::Contest;
 pub use error::{Error, Result, require};
 pub use estimator::{Estimator, Model};
 pub use frames::Frames;

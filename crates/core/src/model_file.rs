@@ -23,8 +23,10 @@ const MANIFEST_KEY: &str = "phonara";
 pub struct ModelFile {
     /// The labels, in the order of the probability columns.
     pub classes: Vec<Value>,
-    /// The names of the input columns, if they were recorded.
-    pub column_names: Option<Vec<String>>,
+    /// What was noted about the training data.
+    pub notes: BTreeMap<String, Value>,
+    /// What other priors than those of training add to the scores, or nothing.
+    pub prior_shift: Vec<f64>,
     /// How the fit went.
     pub report: Report,
     /// The whole pipeline.

@@ -155,6 +155,12 @@ impl Context<'_> {
         Self { progress: None, ..*self }
     }
 
+    /// The context for one of many fits that run side by side: quiet, with one thread's memory.
+    #[must_use]
+    pub fn for_one_thread(&self) -> Self {
+        Self { memory: self.memory / rayon::current_num_threads().min(8), ..self.quiet() }
+    }
+
     /// The context that remains when `needed` bytes are set aside for `what`.
     ///
     /// # Errors

@@ -17,6 +17,8 @@ pub struct Report {
     pub converged: bool,
     /// Values that the fit chose or reached, such as `gamma`, `rank` and `objective`.
     pub details: BTreeMap<String, f64>,
+    /// The share of each class in training, after all weights.
+    pub priors: Vec<f64>,
     /// Things that the user should know.
     pub warnings: Vec<Warning>,
     /// The time of the final estimator, without the steps before it. It is not saved, so that
@@ -47,9 +49,30 @@ impl Report {
             iterations,
             converged,
             details: BTreeMap::new(),
+            priors: Vec::new(),
             warnings: Vec::new(),
             fit_seconds: None,
         }
+    }
+
+    /// The report of many fits: the most iterations of any, and whether all converged.
+    pub fn of_parts(parts: &[Self]) -> Self {
+        let unfinished = parts.iter().filter(|part| !part.converged).count();
+        let mut report =
+            Self::new(parts.iter().map(|part| part.iterations).max().unwrap_or(0), unfinished == 0);
+        if unfinished > 0 {
+            report.warn(
+                None,
+                format!("{unfinished} of {} models stopped without converging", parts.len()),
+            );
+        }
+        report
+    }
+
+    /// Records the class shares of the targets that the model was really fitted to.
+    #[must_use]
+    pub fn with_priors(self, y: &crate::Targets) -> Self {
+        Self { priors: y.priors(), ..self }
     }
 
     /// Adds a detail.

@@ -152,6 +152,16 @@ impl<'a> Rows<'a> {
         Self { values: self.values.clone(), selection: Some(selection) }
     }
 
+    /// A range of the rows, without copying them.
+    pub fn range(&self, rows: std::ops::Range<usize>) -> Rows<'_> {
+        match &self.selection {
+            Some(selection) => {
+                Rows { selection: Some(Cow::Borrowed(&selection[rows])), ..self.reborrow() }
+            }
+            None => either_precision!(&self.values, values => values.view().rows(rows).into()),
+        }
+    }
+
     fn source_row(&self, row: usize) -> usize {
         self.selection.as_ref().map_or(row, |selection| selection[row])
     }

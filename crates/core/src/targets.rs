@@ -81,6 +81,17 @@ impl Targets {
         totals
     }
 
+    /// Each class's share of the total weight.
+    pub fn priors(&self) -> Vec<f64> {
+        let total: f64 = self.weights.iter().sum();
+        self.class_totals().iter().map(|weight| weight / total).collect()
+    }
+
+    /// The samples that have any weight, ascending.
+    pub fn weighted_samples(&self) -> Vec<usize> {
+        (0..self.weights.len()).filter(|&sample| self.weights[sample] > 0.0).collect()
+    }
+
     /// The samples of each class that have any weight, ascending.
     pub fn members(&self) -> Vec<Vec<usize>> {
         let mut members = vec![Vec::new(); self.class_count];

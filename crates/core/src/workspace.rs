@@ -25,6 +25,11 @@ impl Workspace {
         Self { threaded: true, ..Self::default() }
     }
 
+    /// The spare matrices.
+    pub fn scratch(&mut self) -> &mut Scratch {
+        &mut self.scratch
+    }
+
     /// Calls `work` for each block of rows, with the part of `output` that holds `width` values
     /// for each of those rows.
     pub fn for_each_block<T: Send>(

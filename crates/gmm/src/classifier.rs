@@ -105,11 +105,7 @@ impl GmmClassifier {
                 format!("its {rows} rows support only {kept} of {} components", gmm.components),
             );
         }
-        let log_priors = samples
-            .class_totals()
-            .iter()
-            .map(|total| (total / samples.weights.iter().sum::<f64>()).ln())
-            .collect();
+        let log_priors = samples.priors().iter().map(|prior| prior.ln()).collect();
         Ok((
             GmmModel {
                 scaler,

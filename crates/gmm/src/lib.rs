@@ -3,11 +3,13 @@
 mod background;
 mod classifier;
 mod em;
+mod hmm;
 mod mixture;
 mod scorer;
 
 pub use background::{Adaptation, BackgroundModel, Occupancy};
 pub use classifier::{GmmClassifier, GmmModel};
 pub use em::{Criterion, Gmm};
+pub use hmm::{Hmm, HmmModel};
 pub use mixture::{Covariance, Mixture};
 pub use scorer::Statistics;

@@ -1,7 +1,7 @@
 //! Decoding audio files, recognised by their content.
 
 use std::fs::File;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Read, Seek};
 use std::path::Path;
 
 use phonara_core::{Clip, Error, Result};
@@ -11,8 +11,10 @@ use symphonia::core::errors::Error as DecodeError;
 use symphonia::core::formats::probe::Hint;
 use symphonia::core::formats::{FormatReader, TrackType};
 use symphonia::core::io::MediaSourceStream;
+use symphonia::core::packet::Packet;
 
 use crate::Reader;
+use crate::sphere::Sphere;
 
 /// What the header of an audio file says.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,9 +34,30 @@ pub struct Audio {
     pub channels: Vec<Vec<f32>>,
 }
 
+enum Packets {
+    /// A container and the number of its audio track.
+    Track(Box<dyn FormatReader>, u32),
+    Sphere(Sphere),
+}
+
+impl Packets {
+    fn next(&mut self) -> Result<Option<Packet>> {
+        match self {
+            Self::Track(format, track) => loop {
+                match format.next_packet().map_err(explain)? {
+                    Some(packet) if packet.track_id != *track => {}
+                    packet => return Ok(packet),
+                }
+            },
+            Self::Sphere(sphere) => {
+                Ok(sphere.next_bytes()?.map(|bytes| Packet::new(0, 0.into(), 0u32.into(), bytes)))
+            }
+        }
+    }
+}
+
 struct Container {
-    format: Box<dyn FormatReader>,
-    track: u32,
+    packets: Packets,
     codec: AudioCodecParameters,
     info: AudioInfo,
 }
@@ -54,9 +77,23 @@ fn explain(error: DecodeError) -> Error {
 
 impl Container {
     fn open(path: &Path) -> Result<Self> {
-        let file = File::open(path)?;
-        if file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() == 0) {
+        let (mut file, mut start) = (File::open(path)?, Vec::new());
+        (&file).take(16).read_to_end(&mut start)?;
+        file.rewind()?;
+        if start.is_empty() {
             return Err(Error::data("the file is empty: it has zero bytes"));
+        }
+        if start.starts_with(Sphere::MAGIC) {
+            let sphere = Sphere::open(file)?;
+            let info = AudioInfo {
+                sample_rate: sphere.codec.sample_rate.unwrap_or(1),
+                frames: Some(sphere.frames),
+            };
+            return Ok(Self {
+                codec: sphere.codec.clone(),
+                packets: Packets::Sphere(sphere),
+                info,
+            });
         }
         let stream = MediaSourceStream::new(Box::new(file), Default::default());
         let format = symphonia::default::get_probe()
@@ -70,7 +107,7 @@ impl Container {
         };
         let (track, codec, info) = describe()
             .ok_or_else(|| Error::data("the file has no audio track with a sample rate"))?;
-        Ok(Self { format, track, codec, info })
+        Ok(Self { packets: Packets::Track(format, track), codec, info })
     }
 
     fn decode(mut self) -> Result<Audio> {
@@ -78,15 +115,13 @@ impl Container {
             .make_audio_decoder(&self.codec, &Default::default())
             .map_err(explain)?;
         let (mut channels, mut planes) = (Vec::<Vec<f32>>::new(), Vec::new());
-        while let Some(packet) = self.format.next_packet().map_err(explain)? {
-            if packet.track_id == self.track {
-                decoder.decode(&packet).map_err(explain)?.copy_to_vecs_planar::<f32>(&mut planes);
-                channels.resize_with(planes.len().max(channels.len()), Vec::new);
-                channels
-                    .iter_mut()
-                    .zip(&planes)
-                    .for_each(|(channel, plane)| channel.extend_from_slice(plane));
-            }
+        while let Some(packet) = self.packets.next()? {
+            decoder.decode(&packet).map_err(explain)?.copy_to_vecs_planar::<f32>(&mut planes);
+            channels.resize_with(planes.len().max(channels.len()), Vec::new);
+            channels
+                .iter_mut()
+                .zip(&planes)
+                .for_each(|(channel, plane)| channel.extend_from_slice(plane));
         }
         let frames = channels.first().map_or(0, Vec::len);
         match self.info.frames {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use phonara_core::{Error, Result, Span};
 
 use crate::sheet::Sheet;
-use crate::{Reader, text};
+use crate::{LabelMap, Reader, TimitPart, text, timit};
 
 /// What makes a file in a folder a recording. Its format is then recognised by content.
 pub(crate) const AUDIO_EXTENSIONS: [&str; 14] = [
@@ -59,7 +59,7 @@ impl Reader {
     /// If the manifest is malformed or there are no recordings.
     pub fn corpus(&self, path: impl AsRef<Path>) -> Result<Corpus> {
         let path = path.as_ref();
-        let entries = if path.is_dir() {
+        let mut entries = if path.is_dir() {
             from_folder(path).map_err(|error| error.in_file(path))?
         } else if Self::is_corpus(path) {
             self.parse_text(path, |text| {
@@ -68,7 +68,18 @@ impl Reader {
         } else {
             vec![Entry::whole(path.to_owned())]
         };
-        Ok(Corpus { entries, reader: self.clone(), is_folder: path.is_dir() })
+        let mut reader = self.clone();
+        let is_timit = timit::recognizes(&entries);
+        if is_timit {
+            reader.label_map.get_or_insert_with(LabelMap::timit);
+        }
+        if is_timit && path.is_dir() {
+            entries =
+                timit::select(entries, self.timit_part).map_err(|error| error.in_file(path))?;
+        } else if self.timit_part == TimitPart::Core {
+            return Err(Error::data("only a TIMIT folder has a core test set").in_file(path));
+        }
+        Ok(Corpus { entries, reader, is_folder: path.is_dir() })
     }
 }
 

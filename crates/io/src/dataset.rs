@@ -35,6 +35,8 @@ pub struct Dataset {
     pub speakers: Option<Vec<String>>,
     /// Where each sample comes from.
     pub places: Vec<Place>,
+    /// The map that the labels went through.
+    pub label_map: Option<crate::LabelMap>,
 }
 
 /// A recording whose header and labels have been read.
@@ -66,11 +68,11 @@ impl Corpus {
                 let middle = f64::midpoint(segment.span.start, segment.span.end);
                 entry.span.is_none_or(|span| (span.start..span.end).contains(&middle))
             };
-            Ok(segments
-                .into_iter()
-                .filter(inside)
-                .map(|segment| (segment.span, Some(segment.label)))
-                .collect())
+            let mapped = |Segment { span, label }| match &self.reader.label_map {
+                Some(map) => Some((span, Some(map.apply(label)?))),
+                None => Some((span, Some(label))),
+            };
+            Ok(segments.into_iter().filter(inside).filter_map(mapped).collect())
         })?;
         // A corpus of phones has no class folders, so a sub-folder is a speaker.
         let speaker = |entry: &Entry| {
@@ -160,7 +162,13 @@ impl Corpus {
         let reader = self.reader.clone();
         let load =
             move |index: usize| Ok(prepare(reader.clip(&sources[index].0)?, &sources[index].1));
-        Dataset { clips: Recordings::on_demand(names, load), labels, speakers, places }
+        Dataset {
+            clips: Recordings::on_demand(names, load),
+            labels,
+            speakers,
+            places,
+            label_map: self.reader.label_map.clone(),
+        }
     }
 }
 

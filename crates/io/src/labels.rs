@@ -28,7 +28,15 @@ pub struct Tier {
 pub(crate) fn sibling(path: &Path, extensions: &[&str]) -> Option<PathBuf> {
     let spellings =
         extensions.iter().flat_map(|extension| [extension.to_string(), extension.to_uppercase()]);
-    spellings.map(|extension| path.with_extension(extension)).find(|candidate| candidate.is_file())
+    // Converted copies are often named like `SI1027.WAV.wav`.
+    let inner = Some(path.with_extension(""))
+        .filter(|stem| text::has_extension(stem, &crate::corpus::AUDIO_EXTENSIONS));
+    let stems = [Some(path), inner.as_deref()];
+    spellings
+        .flat_map(|extension| {
+            stems.into_iter().flatten().map(move |stem| stem.with_extension(&extension))
+        })
+        .find(|candidate| candidate.is_file())
 }
 
 impl Reader {

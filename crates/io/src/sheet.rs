@@ -27,8 +27,11 @@ fn records(text: &str, delimiter: u8) -> csv::StringRecordsIntoIter<&[u8]> {
 /// A cell without its padding, nor the quotes that padding hid from the CSV parser.
 fn unpadded(cell: &str) -> &str {
     let trimmed = cell.trim();
-    let quoted = trimmed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-    quoted.filter(|_| cell.starts_with(' ')).unwrap_or(trimmed)
+    if cell.starts_with(' ') { unquoted(trimmed) } else { trimmed }
+}
+
+pub(crate) fn unquoted(cell: &str) -> &str {
+    cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell)
 }
 
 fn filled(record: &StringRecord) -> usize {

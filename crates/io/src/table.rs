@@ -44,6 +44,23 @@ impl Reader {
         self.table_for(path, None, None)
     }
 
+    /// Reads one numeric column of a CSV file, by the `label` of each row.
+    ///
+    /// # Errors
+    /// If a column is missing, a cell is not a number, or a label occurs twice.
+    pub fn values_by_label(&self, path: &Path, column: &str) -> Result<HashMap<String, f64>> {
+        self.parse_text(path, |text| {
+            let sheet = Sheet::parse(text, "a \"label\" column", |cell| cell == "label")?;
+            let (labels, columns) =
+                (sheet.names("label")?.unwrap_or_default(), [named_column(&sheet, column)?]);
+            let values = read_values(&sheet, &columns, sheet.decimal_mark(&columns))?;
+            let by_label: HashMap<_, _> =
+                labels.into_iter().zip(values.as_slice().iter().copied()).collect();
+            phonara_core::require::count("distinct labels", sheet.len(), by_label.len())
+                .map(|()| by_label)
+        })
+    }
+
     /// Reads a table for a fitted model.
     ///
     /// The columns in `names` are picked from a CSV file in that order, and others are ignored.

@@ -1,7 +1,7 @@
 //! Kernel values between fixed landmarks and blocks of rows.
 
 use phonara_core::{Error, Part, Persist, Result};
-use phonara_math::{Matrix, Real, Scratch, ViewMut, dot, exp, parallel, product, vectorized};
+use phonara_math::{Matrix, Real, Scratch, View, ViewMut, dot, exp, parallel, product, vectorized};
 
 use crate::Kernel;
 
@@ -20,18 +20,18 @@ pub struct KernelBlock<T: Real> {
 impl<T: Real> KernelBlock<T> {
     /// Fixes `kernel`, whose γ is settled, to the rows of `landmarks`.
     pub fn new(kernel: Kernel, landmarks: Matrix<T>) -> Self {
-        let (width, gamma) = (landmarks.ncols(), T::of(kernel.gamma().unwrap_or(1.0)));
-        let mut extended = Matrix::zeros(landmarks.nrows(), width + 2);
-        for (target, z) in extended.iter_rows_mut().zip(landmarks.iter_rows()) {
-            let (scale, constant, on_norm) = match kernel {
-                Kernel::Rbf { .. } => (gamma + gamma, -gamma * dot(z, z), -gamma),
-                Kernel::Polynomial { offset, .. } => (gamma, T::of(offset), T::zero()),
-                _ => (T::one(), T::zero(), T::zero()),
-            };
-            target.iter_mut().zip(z).for_each(|(target, &value)| *target = scale * value);
-            target[width..].copy_from_slice(&[constant, on_norm]);
-        }
+        let mut extended = Matrix::zeros(landmarks.nrows(), landmarks.ncols() + 2);
+        extended
+            .iter_rows_mut()
+            .zip(landmarks.iter_rows())
+            .for_each(|(target, z)| extend(&kernel, z, target));
         Self { kernel, landmarks, extended }
+    }
+
+    /// Puts another landmark in one place.
+    pub(crate) fn replace(&mut self, place: usize, landmark: &[T]) {
+        self.landmarks.row_mut(place).copy_from_slice(landmark);
+        extend(&self.kernel, landmark, self.extended.row_mut(place));
     }
 
     /// The kernel.
@@ -45,9 +45,9 @@ impl<T: Real> KernelBlock<T> {
     }
 
     /// Writes the value of every row of `x` for one landmark after another.
-    pub fn fill(&self, x: &Matrix<T>, target: &mut [T], scratch: &mut Scratch) {
+    pub fn fill(&self, x: View<'_, T>, target: &mut [T], scratch: &mut Scratch) {
         if let Kernel::Custom(kernel) = &self.kernel {
-            let (x, landmarks) = (x.cast::<f64>(), self.landmarks.cast::<f64>());
+            let (x, landmarks) = (x.to_matrix().cast::<f64>(), self.landmarks.cast::<f64>());
             let values = landmarks
                 .iter_rows()
                 .flat_map(|z| x.iter_rows().map(move |x| kernel.evaluate(z, x)));
@@ -56,11 +56,15 @@ impl<T: Real> KernelBlock<T> {
                 .zip(values)
                 .for_each(|(target, value)| *target = T::of(value));
         }
-        let (rows, width) = x.shape();
+        let (rows, width) = (x.nrows(), x.ncols());
         let mut extended = scratch.take::<T>(rows, width + 2);
-        for (target, row) in extended.iter_rows_mut().zip(x.iter_rows()) {
-            target[..width].copy_from_slice(row);
-            target[width..].copy_from_slice(&[T::one(), dot(row, row)]);
+        for (i, target) in extended.iter_rows_mut().enumerate() {
+            let (values, tail) = target.split_at_mut(width);
+            match x.contiguous_row(i) {
+                Some(row) => values.copy_from_slice(row),
+                None => values.iter_mut().enumerate().for_each(|(j, value)| *value = x.at(i, j)),
+            }
+            tail.copy_from_slice(&[T::one(), dot(values, values)]);
         }
         product(
             ViewMut::row_major(target, self.landmarks.nrows(), rows),
@@ -87,7 +91,7 @@ impl<T: Real> KernelBlock<T> {
     }
 
     /// Kernel values with one row for each landmark, in a matrix taken from `scratch`.
-    pub fn tile(&self, x: &Matrix<T>, scratch: &mut Scratch) -> Matrix<T> {
+    pub fn tile(&self, x: View<'_, T>, scratch: &mut Scratch) -> Matrix<T> {
         let mut tile = scratch.take(self.landmarks.nrows(), x.nrows());
         self.fill(x, tile.as_mut_slice(), scratch);
         tile
@@ -103,10 +107,21 @@ impl<T: Real> KernelBlock<T> {
         parallel::map(strips, |(rows, target), scratch| {
             let strip =
                 Self::new(self.kernel.clone(), self.landmarks.view().rows(rows).to_matrix());
-            strip.fill(&self.landmarks, target, scratch);
+            strip.fill(self.landmarks.view(), target, scratch);
         });
         gram
     }
+}
+
+fn extend<T: Real>(kernel: &Kernel, z: &[T], target: &mut [T]) {
+    let gamma = T::of(kernel.gamma().unwrap_or(1.0));
+    let (scale, constant, on_norm) = match *kernel {
+        Kernel::Rbf { .. } => (gamma + gamma, -gamma * dot(z, z), -gamma),
+        Kernel::Polynomial { offset, .. } => (gamma, T::of(offset), T::zero()),
+        _ => (T::one(), T::zero(), T::zero()),
+    };
+    target.iter_mut().zip(z).for_each(|(target, &value)| *target = scale * value);
+    target[z.len()..].copy_from_slice(&[constant, on_norm]);
 }
 
 fn raise<T: Real>(values: &mut [T], degree: u32) {

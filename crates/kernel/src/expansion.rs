@@ -3,28 +3,91 @@
 use std::ops::Range;
 
 use phonara_core::{Part, Persist, Result, Rows, Scaler, Workspace};
-use phonara_math::{Matrix, Real, Scratch, product};
+use phonara_math::{Matrix, Real, Scratch, add_scaled, parallel, product};
 
-use crate::KernelBlock;
+use crate::{Kernel, KernelBlock};
 
-/// Several functions `f(x) = Σⱼ wⱼ k(zⱼ, x) + b` over one set of landmarks, so that each kernel
-/// value is computed once. Without a kernel they are linear in the scaled row.
+/// Landmarks in one term, so that their kernel values stay within the cache.
+const TERM_LANDMARKS: usize = 1024;
+
+/// Several functions `f(x) = Σⱼ wⱼ k(zⱼ, x) + b` that share their landmarks, so that each kernel
+/// value is computed once.
 #[derive(Clone, Debug)]
 pub struct Expansion<T: Real> {
     /// What rows go through first.
     pub scaler: Scaler,
-    /// The kernel at the landmarks.
-    pub block: Option<KernelBlock<T>>,
-    /// One row for each function.
-    pub weights: Matrix<T>,
+    /// The parts of the sums.
+    pub terms: Vec<Term<T>>,
     /// The constant of each function.
     pub intercepts: Vec<f64>,
+}
+
+/// Some landmarks, and their weights in those functions that use them.
+#[derive(Clone, Debug)]
+pub struct Term<T: Real> {
+    /// `None` for a term that is linear in the scaled row.
+    block: Option<KernelBlock<T>>,
+    /// One row for each of `functions`.
+    weights: Matrix<T>,
+    functions: Vec<usize>,
+}
+
+impl<T: Real> Term<T> {
+    /// A linear term with one row of weights for every function.
+    pub fn linear(weights: Matrix<T>) -> Self {
+        Self { block: None, functions: (0..weights.nrows()).collect(), weights }
+    }
+
+    /// The terms for one row of `weights` for each of `functions`. Unused landmarks are left out.
+    pub fn kernel(
+        kernel: &Kernel,
+        landmarks: &Matrix<T>,
+        weights: &Matrix<T>,
+        functions: &[usize],
+    ) -> Vec<Self> {
+        let used: Vec<usize> = (0..landmarks.nrows())
+            .filter(|&j| weights.iter_rows().any(|row| row[j] != T::zero()))
+            .collect();
+        let term = |part: Range<usize>| Self {
+            block: Some(KernelBlock::new(
+                kernel.clone(),
+                landmarks.select_rows(&used[part.clone()]),
+            )),
+            weights: Matrix::from_fn(functions.len(), part.len(), |f, j| {
+                weights[(f, used[part.start + j])]
+            }),
+            functions: functions.to_vec(),
+        };
+        parallel::blocks(used.len(), TERM_LANDMARKS).map(term).collect()
+    }
+
+    fn add_to(&self, totals: &mut Matrix<T>, x: &Matrix<T>, scratch: &mut Scratch) {
+        let mut values = scratch.take::<T>(self.functions.len(), x.nrows());
+        match &self.block {
+            Some(block) => {
+                let tile = block.tile(x.view(), scratch);
+                product(values.view_mut(), self.weights.view(), tile.view());
+                scratch.give(tile);
+            }
+            None => product(values.view_mut(), self.weights.view(), x.t()),
+        }
+        values
+            .iter_rows()
+            .zip(&self.functions)
+            .for_each(|(values, &function)| add_scaled(totals.row_mut(function), T::one(), values));
+        scratch.give(values);
+    }
 }
 
 impl<T: Real> Expansion<T> {
     /// The number of functions.
     pub fn outputs(&self) -> usize {
         self.intercepts.len()
+    }
+
+    /// The number of kernel values in one prediction.
+    pub fn landmark_count(&self) -> usize {
+        self.terms.iter().flat_map(|term| &term.block).map(|block| block.landmarks().nrows()).sum()
     }
 
     /// Writes the functions' values to the start of each row's run of `width` outputs.
@@ -40,61 +103,61 @@ impl<T: Real> Expansion<T> {
     ) -> Result<()> {
         x.require_width(self.scaler.width())?;
         workspace.for_each_block(output, width, |rows, output, scratch| {
-            self.evaluate_block(x, rows, output, width, scratch)
+            let mut totals = scratch.take::<T>(self.outputs(), rows.len());
+            totals.as_mut_slice().fill(T::zero());
+            let scaled = self.scaler.read::<T>(x, rows, scratch);
+            self.terms.iter().for_each(|term| term.add_to(&mut totals, &scaled, scratch));
+            totals.widen_columns_into(output, width);
+            output
+                .chunks_mut(width)
+                .for_each(|row| add_scaled(&mut row[..self.outputs()], 1.0, &self.intercepts));
+            scratch.give(scaled);
+            scratch.give(totals);
         });
         Ok(())
     }
+}
 
-    fn evaluate_block(
-        &self,
-        x: &Rows<'_>,
-        rows: Range<usize>,
-        output: &mut [f64],
-        width: usize,
-        scratch: &mut Scratch,
-    ) {
-        let mut values = scratch.take::<T>(self.outputs(), rows.len());
-        let scaled = self.scaler.read::<T>(x, rows, scratch);
-        match &self.block {
-            Some(block) => {
-                let tile = block.tile(&scaled, scratch);
-                product(values.view_mut(), self.weights.view(), tile.view());
-                scratch.give(tile);
-            }
-            None => product(values.view_mut(), self.weights.view(), scaled.t()),
-        }
-        for (function, (values, intercept)) in values.iter_rows().zip(&self.intercepts).enumerate()
-        {
-            let targets = output[function..].iter_mut().step_by(width);
-            targets.zip(values).for_each(|(target, value)| *target = value.wide() + intercept);
-        }
-        scratch.give(scaled);
-        scratch.give(values);
+impl<T: Real> Persist for Term<T> {
+    fn store(&self) -> Result<Part> {
+        Part::new("term")
+            .with_matrix("weights", &self.weights)
+            .with_setting("functions", &self.functions)?
+            .with_optional_part("kernel", self.block.as_ref())
+    }
+
+    fn restore(part: &Part) -> Result<Self> {
+        let (block, functions): (Option<KernelBlock<T>>, Vec<usize>) =
+            (part.optional_part("kernel")?, part.setting("functions")?);
+        let weights = part.matrix(
+            "weights",
+            Some(functions.len()),
+            block.as_ref().map(|block| block.landmarks().nrows()),
+        )?;
+        Ok(Self { block, weights, functions })
     }
 }
 
 impl<T: Real> Persist for Expansion<T> {
     fn store(&self) -> Result<Part> {
-        let part = Part::new("expansion")
-            .with_matrix("weights", &self.weights)
-            .with_setting("intercepts", &self.intercepts)?;
-        part.with_part("scaler", &self.scaler)?.with_optional_part("kernel", self.block.as_ref())
+        let part = Part::new("expansion").with_setting("intercepts", &self.intercepts)?;
+        part.with_part("scaler", &self.scaler)?.with_part("kernel_terms", &self.terms)
     }
 
     fn restore(part: &Part) -> Result<Self> {
         part.require_kind("expansion")?;
-        let (scaler, block): (Scaler, Option<KernelBlock<T>>) =
-            (part.part("scaler")?, part.optional_part("kernel")?);
-        let (terms, width) = block
-            .as_ref()
-            .map_or((scaler.width(), scaler.width()), |block| block.landmarks().shape());
-        part.require(width == scaler.width(), "landmarks")?;
-        let intercepts: Vec<f64> = part.setting("intercepts")?;
-        Ok(Self {
-            weights: part.matrix("weights", Some(intercepts.len()), Some(terms))?,
-            scaler,
-            block,
-            intercepts,
-        })
+        let expansion = Self {
+            scaler: part.part("scaler")?,
+            terms: part.part("kernel_terms")?,
+            intercepts: part.setting("intercepts")?,
+        };
+        let fits = |term: &Term<T>| {
+            let width =
+                term.block.as_ref().map_or(term.weights.ncols(), |block| block.landmarks().ncols());
+            width == expansion.scaler.width()
+                && term.functions.iter().all(|&function| function < expansion.outputs())
+        };
+        part.require(expansion.outputs() > 0 && expansion.terms.iter().all(fits), "terms")?;
+        Ok(expansion)
     }
 }

@@ -1,8 +1,14 @@
 //! Choosing the points on which a fixed-size model rests.
 
 use phonara_core::{Context, Result, Rows, Scaler, Targets};
-use phonara_math::random::{generator, subset};
-use phonara_math::{Matrix, Real, kmeans, parallel};
+use phonara_math::random::{Generator, generator, subset};
+use phonara_math::{Matrix, Real, Scratch, kmeans, parallel};
+use rand::RngExt;
+
+use crate::{Kernel, KernelBlock};
+
+/// Exchanges tried for each landmark. Many more would leave only outliers.
+const EXCHANGES: usize = 3;
 
 const KMEANS_ROUNDS: usize = 4;
 /// More rows than this for each centre cost time and no longer move the centres usefully.
@@ -17,41 +23,116 @@ pub enum Selection {
     /// k-means centres within each class. A class of `n` rows gets a share proportional to `n^¾`.
     #[default]
     KMeans,
+    /// Training rows exchanged until they spread widely: the paper's equation 16.
+    Entropy,
+    /// A separate map for each class, half from its own rows and half from those of the others.
+    PerClassMap,
 }
 
-impl Selection {
-    /// At most `count` landmarks among or between the scaled rows of `x`.
+/// The rows from which landmarks are chosen.
+pub(crate) struct Candidates<'a> {
+    pub(crate) x: &'a Rows<'a>,
+    pub(crate) y: &'a Targets,
+    pub(crate) scaler: &'a Scaler,
+    pub(crate) kernel: &'a Kernel,
+    pub(crate) seed: u64,
+}
+
+impl Candidates<'_> {
+    /// At most `count` landmarks among or between the scaled rows.
     pub(crate) fn choose<T: Real>(
-        self,
-        x: &Rows<'_>,
-        scaler: &Scaler,
-        y: &Targets,
+        &self,
+        selection: Selection,
         count: usize,
-        seed: u64,
         context: &Context<'_>,
     ) -> Result<Matrix<T>> {
-        let candidates: Vec<usize> = (0..x.nrows()).filter(|&row| y.weights[row] > 0.0).collect();
-        if self == Self::Random || count >= candidates.len() {
-            return Ok(
-                scaler.gather(x, subset(&candidates, count, &mut generator(seed, 0)).into_iter())
-            );
+        let rows = self.y.weighted_samples();
+        if selection != Selection::KMeans || count >= rows.len() {
+            return self.among(&rows, selection, count, 0, context);
         }
-        let members = y.members();
-        let quotas = quotas(&members.iter().map(Vec::len).collect::<Vec<_>>(), count);
-        let centres = parallel::try_map(
-            members.iter().zip(quotas).enumerate(),
-            |(class, (members, quota)), _| {
-                context.proceed()?;
-                let mut generator = generator(seed, class as u64);
-                let rows = subset(members, quota * ROWS_PER_CENTRE, &mut generator);
-                let points = scaler.gather::<T>(x, rows.iter().copied());
-                let mut centres =
-                    scaler.gather(x, subset(&rows, quota, &mut generator).into_iter());
-                kmeans::refine(&points, |i| y.weights[rows[i]], &mut centres, KMEANS_ROUNDS);
-                Ok::<_, phonara_core::Error>(centres)
-            },
-        )?;
-        Ok(Matrix::stack(x.ncols(), centres.iter()))
+        Ok(Matrix::stack(
+            self.x.ncols(),
+            self.by_class(selection, &self.quotas(count), context)?.iter(),
+        ))
+    }
+
+    /// Each class's share of `count` landmarks.
+    pub(crate) fn quotas(&self, count: usize) -> Vec<usize> {
+        quotas(&self.y.members().iter().map(Vec::len).collect::<Vec<_>>(), count)
+    }
+
+    /// At most `counts[c]` landmarks from the rows of each class `c`.
+    pub(crate) fn by_class<T: Real>(
+        &self,
+        selection: Selection,
+        counts: &[usize],
+        context: &Context<'_>,
+    ) -> Result<Vec<Matrix<T>>> {
+        parallel::try_map(self.y.members().into_iter().enumerate(), |(class, rows), _| {
+            self.among(&rows, selection, counts[class], class as u64, context)
+        })
+    }
+
+    fn among<T: Real>(
+        &self,
+        rows: &[usize],
+        selection: Selection,
+        count: usize,
+        stream: u64,
+        context: &Context<'_>,
+    ) -> Result<Matrix<T>> {
+        context.proceed()?;
+        let generator = &mut generator(self.seed, stream);
+        let chosen = subset(rows, count, generator);
+        let mut landmarks = self.scaler.gather(self.x, chosen.iter().copied());
+        match selection {
+            _ if chosen.len() == rows.len() || chosen.is_empty() => {}
+            Selection::KMeans => {
+                let rows = subset(rows, count * ROWS_PER_CENTRE, generator);
+                let points = self.scaler.gather::<T>(self.x, rows.iter().copied());
+                kmeans::refine(&points, |i| self.y.weights[rows[i]], &mut landmarks, KMEANS_ROUNDS);
+            }
+            Selection::Entropy => landmarks = self.spread(landmarks, rows, generator, context)?,
+            Selection::Random | Selection::PerClassMap => {}
+        }
+        Ok(landmarks)
+    }
+
+    /// Raises the quadratic Rényi entropy `−ln(Σᵢⱼ k(zᵢ, zⱼ) / M²)` by random exchanges.
+    ///
+    /// An exchange changes one row and column of that sum, so it costs two kernel columns.
+    fn spread<T: Real>(
+        &self,
+        landmarks: Matrix<T>,
+        rows: &[usize],
+        generator: &mut Generator,
+        context: &Context<'_>,
+    ) -> Result<Matrix<T>> {
+        let (count, mut pair, scratch) =
+            (landmarks.nrows(), Matrix::zeros(2, landmarks.ncols()), &mut Scratch::default());
+        let mut block = KernelBlock::new(self.kernel.clone(), landmarks);
+        for _ in 0..EXCHANGES * count {
+            context.proceed()?;
+            let (place, row) =
+                (generator.random_range(0..count), rows[generator.random_range(0..rows.len())]);
+            pair.row_mut(0).copy_from_slice(block.landmarks().row(place));
+            pair.row_mut(1)
+                .copy_from_slice(self.scaler.gather::<T>(self.x, row..row + 1).as_slice());
+            let (values, own) = (
+                block.tile(pair.view(), scratch),
+                KernelBlock::new(self.kernel.clone(), pair.clone()).gram(),
+            );
+            let share = |side: usize| {
+                2.0 * (values.iter_rows().map(|row| row[side].wide()).sum::<f64>()
+                    - values[(place, side)].wide())
+                    + own[(side, side)].wide()
+            };
+            if share(1) < share(0) {
+                block.replace(place, pair.row(1));
+            }
+            scratch.give(values);
+        }
+        Ok(block.landmarks().clone())
     }
 }
 

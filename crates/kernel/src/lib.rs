@@ -7,7 +7,7 @@ mod landmarks;
 mod nystrom;
 
 pub use block::KernelBlock;
-pub use expansion::Expansion;
+pub use expansion::{Expansion, Term};
 pub use function::{CustomKernel, Kernel};
 pub use landmarks::Selection;
-pub use nystrom::{Basis, Nystrom, NystromMap};
+pub use nystrom::{Basis, Nystrom, NystromMap, PlacedBasis};

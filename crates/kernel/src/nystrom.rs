@@ -8,6 +8,9 @@ use phonara_math::{
     Matrix, Real, ViewMut, all_finite, lower_product, parallel, pivoted_cholesky, solve_lower,
 };
 
+use phonara_math::random::{generator, subset};
+
+use crate::landmarks::Candidates;
 use crate::{Kernel, KernelBlock, Selection};
 
 /// The step `φ(x) = L⁻¹ k(x)`, where `k(x)` holds the kernel values of `x` at the landmarks and
@@ -46,20 +49,88 @@ impl Nystrom {
         y: &Targets,
         context: &Context<'_>,
     ) -> Result<Basis<T>> {
+        require::that(
+            self.selection != Selection::PerClassMap,
+            "selection",
+            "a map for each class needs a model that scores classes",
+        )?;
+        let (scaler, kernel) = self.prepare(x, y, 2 * size_of::<f64>(), context)?;
+        let landmarks = Candidates { x, y, scaler: &scaler, kernel: &kernel, seed: self.seed }
+            .choose(self.selection, self.landmarks, context)?;
+        Ok(Basis::new(scaler, kernel, &landmarks)?.0)
+    }
+
+    /// Checks the settings against a need of `bytes` for each pair of landmarks.
+    fn prepare(
+        &self,
+        x: &Rows<'_>,
+        y: &Targets,
+        bytes: usize,
+        context: &Context<'_>,
+    ) -> Result<(Scaler, Kernel)> {
         require::nonzero("landmarks", self.landmarks)?;
         let count = self.landmarks.min(x.nrows());
-        let needed = count.saturating_mul(count).saturating_mul(2 * size_of::<f64>());
+        let what = format!("the kernel matrix of {count} landmarks");
         context.reserve(
-            needed,
-            format!("the kernel matrix of {count} landmarks"),
-            "use fewer landmarks or more memory",
+            count.saturating_mul(count).saturating_mul(bytes),
+            what,
+            "use the fixed-size form with fewer landmarks, or more memory",
         )?;
         context.advance("landmarks", 0, None)?;
-        let (scaler, kernel) = self.kernel.adapt(x, &y.weights, self.standardize)?;
-        let landmarks = self.selection.choose(x, &scaler, y, count, self.seed, context)?;
-        Basis::new(scaler, kernel, &landmarks)
+        self.kernel.adapt(x, &y.weights, self.standardize)
+    }
+
+    /// The scaler, the settled kernel and the landmarks of each class: half of the number each if
+    /// they will be used `in_pairs`, or else a share of it.
+    pub fn class_pools<T: Real>(
+        &self,
+        x: &Rows<'_>,
+        y: &Targets,
+        in_pairs: bool,
+        context: &Context<'_>,
+    ) -> Result<(Scaler, Kernel, Vec<Matrix<T>>)> {
+        let (scaler, kernel) = self.prepare(x, y, 2 * size_of::<f64>(), context)?;
+        let candidates = Candidates { x, y, scaler: &scaler, kernel: &kernel, seed: self.seed };
+        let counts = if in_pairs {
+            vec![self.landmarks.div_ceil(2); y.class_count]
+        } else {
+            candidates.quotas(self.landmarks)
+        };
+        let pools = candidates.by_class(self.selection, &counts, context)?;
+        Ok((scaler, kernel, pools))
+    }
+
+    /// One basis for each class, half on its own rows and half on rows that the others use. Returns
+    /// the kernel at all landmarks, and each basis with the places of its landmarks there.
+    pub fn class_bases<T: Real>(
+        &self,
+        x: &Rows<'_>,
+        y: &Targets,
+        context: &Context<'_>,
+    ) -> Result<(KernelBlock<T>, Vec<PlacedBasis<T>>)> {
+        self.prepare(x, y, y.class_count * size_of::<T>(), context)?;
+        let (scaler, kernel, pools) = self.class_pools::<T>(x, y, true, context)?;
+        let pool = Matrix::stack(x.ncols(), pools.iter());
+        let bases = parallel::try_map(0..y.class_count, |class, _| {
+            context.proceed()?;
+            let start: usize = pools[..class].iter().map(Matrix::nrows).sum();
+            let (mut places, others): (Vec<usize>, Vec<usize>) = (0..pool.nrows())
+                .partition(|place| (start..start + pools[class].nrows()).contains(place));
+            places.extend(subset(
+                &others,
+                self.landmarks.saturating_sub(places.len()),
+                &mut generator(!self.seed, class as u64),
+            ));
+            let (basis, kept) =
+                Basis::new(scaler.clone(), kernel.clone(), &pool.select_rows(&places))?;
+            Ok::<_, Error>((basis, kept.into_iter().map(|kept| places[kept]).collect()))
+        })?;
+        Ok((KernelBlock::new(kernel, pool), bases))
     }
 }
+
+/// A basis, and where each of its landmarks lies in a longer list.
+pub type PlacedBasis<T> = (Basis<T>, Vec<usize>);
 
 /// A fitted Nyström map in one precision.
 #[derive(Clone, Debug)]
@@ -73,11 +144,12 @@ pub struct Basis<T: Real> {
 }
 
 impl<T: Real> Basis<T> {
-    /// The map on the given scaled landmarks, for a kernel whose γ is settled.
+    /// The map on the given scaled landmarks, for a kernel whose γ is settled, and the
+    /// landmarks that it keeps.
     ///
     /// # Errors
     /// If the kernel overflows or is not positive.
-    pub fn new(scaler: Scaler, kernel: Kernel, landmarks: &Matrix<T>) -> Result<Self> {
+    pub fn new(scaler: Scaler, kernel: Kernel, landmarks: &Matrix<T>) -> Result<PlacedBasis<T>> {
         let mut gram = KernelBlock::new(kernel.clone(), landmarks.cast::<f64>()).gram();
         if !gram.as_slice().iter().all(|value| value.abs() < T::max_value().wide().sqrt()) {
             return Err(Error::data(
@@ -94,7 +166,7 @@ impl<T: Real> Basis<T> {
             .filter(|(kept, factor)| !kept.is_empty() && all_finite(factor.as_slice()))
             .ok_or_else(|| Error::setting("kernel", "it is not positive semi-definite"))?;
         let block = KernelBlock::new(kernel, landmarks.select_rows(&kept));
-        Ok(Self { scaler, block, whitening: invert_lower(&factor) })
+        Ok((Self { scaler, block, whitening: invert_lower(&factor) }, kept))
     }
 
     /// The number of landmarks that were kept.
@@ -104,7 +176,7 @@ impl<T: Real> Basis<T> {
 
     fn features(&self, x: &Rows<'_>) -> Result<Matrix<T>> {
         self.scaler.map_blocks(x, self.rank(), |rows, target, scratch| {
-            let tile = self.block.tile(rows, scratch);
+            let tile = self.block.tile(rows.view(), scratch);
             lower_product(
                 ViewMut::row_major(target, rows.nrows(), self.rank()).t(),
                 self.whitening.view(),

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use phonara_core::{Context, Result, Rows, Scaler};
-use phonara_kernel::{Basis, Expansion};
+use phonara_core::{Context, Result, Rows};
 use phonara_math::random::{generator, permutation};
-use phonara_math::{Matrix, Real, Scratch, View, ViewMut, lower_product, parallel, product};
+use phonara_math::{Matrix, Real, Scratch, View, parallel};
+
+use crate::feature_map::FeatureMap;
 
 /// Rows in a tile. A tile is used for two products while it sits in the second-level cache.
 pub(crate) const TILE: usize = 64;
@@ -13,55 +14,6 @@ pub(crate) const TILE: usize = 64;
 pub(crate) const TASK: usize = 16 * TILE;
 /// Rows that stay together when the order is shuffled, so that reading them stays sequential.
 const RUN: usize = 16;
-
-/// How a row becomes features.
-pub(crate) enum FeatureMap<T: Real> {
-    Linear(Scaler),
-    Kernel(Basis<T>),
-}
-
-impl<T: Real> FeatureMap<T> {
-    /// The number of features.
-    pub(crate) fn width(&self) -> usize {
-        match self {
-            Self::Linear(scaler) => scaler.width(),
-            Self::Kernel(basis) => basis.rank(),
-        }
-    }
-
-    /// Weights on the values of a tile that equal `weights` on the whitened features.
-    pub(crate) fn onto_tiles(&self, weights: View<'_, f64>) -> Matrix<T> {
-        self.whiten(weights.to_matrix().cast(), Matrix::view)
-    }
-
-    /// A gradient with respect to the values of a tile, as one for the whitened features.
-    pub(crate) fn onto_features(&self, gradient: &Matrix<f64>) -> Matrix<f64> {
-        self.whiten(gradient.cast(), Matrix::t).cast()
-    }
-
-    fn whiten(&self, rows: Matrix<T>, orient: impl Fn(&Matrix<T>) -> View<'_, T>) -> Matrix<T> {
-        let Self::Kernel(basis) = self else { return rows };
-        let mut mapped = Matrix::zeros(rows.nrows(), rows.ncols());
-        product(mapped.view_mut(), rows.view(), orient(&basis.whitening));
-        mapped
-    }
-
-    /// The fitted functions. The last column of `parameters` holds the intercepts.
-    pub(crate) fn expansion(&self, parameters: &Matrix<f64>) -> Expansion<T> {
-        let width = self.width();
-        let (scaler, block) = match self {
-            Self::Linear(scaler) => (scaler.clone(), None),
-            Self::Kernel(basis) => (basis.scaler.clone(), Some(basis.block.clone())),
-        };
-        let intercepts = parameters.iter_rows().map(|row| row[width]).collect();
-        Expansion {
-            scaler,
-            block,
-            weights: self.onto_tiles(parameters.view().columns(0..width)),
-            intercepts,
-        }
-    }
-}
 
 /// The training rows in a shuffled order, so that any prefix is a fair sample.
 ///
@@ -93,7 +45,7 @@ impl<'a, T: Real> Design<'a, T> {
             .collect();
         let mut design = Self { map, x, order, cache: Matrix::default() };
 
-        let width = map.width();
+        let width = map.tile_width();
         let cached = rows.len().min(context.memory / (TILE * width * size_of::<T>()) * TILE);
         let mut cache = Matrix::zeros(cached, width);
         let tasks =
@@ -120,18 +72,12 @@ impl<'a, T: Real> Design<'a, T> {
         tile: &mut [T],
         scratch: &mut Scratch,
     ) {
-        let rows = positions.map(|position| self.order[position]);
-        let scaled = match self.map {
-            FeatureMap::Linear(scaler) | FeatureMap::Kernel(Basis { scaler, .. }) => {
-                scaler.read::<T>(self.x, rows, scratch)
-            }
-        };
-        match self.map {
-            FeatureMap::Linear(_) => {
-                ViewMut::row_major(tile, scaled.ncols(), scaled.nrows()).copy_from(scaled.t())
-            }
-            FeatureMap::Kernel(basis) => basis.block.fill(&scaled, tile, scratch),
-        }
+        let scaled = self.map.scaler().read::<T>(
+            self.x,
+            positions.map(|position| self.order[position]),
+            scratch,
+        );
+        self.map.fill(&scaled, tile, scratch);
         scratch.give(scaled);
     }
 
@@ -142,7 +88,7 @@ impl<'a, T: Real> Design<'a, T> {
         scratch: &mut Scratch,
         work: impl FnOnce(View<'_, T>),
     ) {
-        let width = self.map.width();
+        let width = self.map.tile_width();
         if positions.end <= self.cache.nrows() {
             let values = &self.cache.as_slice()[positions.start * width..positions.end * width];
             return work(View::row_major(values, width, positions.len()));
@@ -153,9 +99,10 @@ impl<'a, T: Real> Design<'a, T> {
         scratch.give(tile);
     }
 
-    /// Writes the whitened features at these positions to `features`, one row for each.
+    /// Writes one output's features at these positions to `features`, one row for each.
     pub(crate) fn features(
         &self,
+        output: usize,
         positions: &[usize],
         features: &mut Matrix<T>,
         context: &Context<'_>,
@@ -165,16 +112,13 @@ impl<'a, T: Real> Design<'a, T> {
         features.reshape(positions.len(), width);
         let blocks = positions.chunks(BLOCK).zip(features.as_mut_slice().chunks_mut(BLOCK * width));
         parallel::try_map(blocks, |(positions, target), scratch| {
-            let target = ViewMut::row_major(target, positions.len(), width).t();
-            let mut tile = scratch.take::<T>(width, positions.len());
-            self.fill(positions.iter().copied(), tile.as_mut_slice(), scratch);
-            match self.map {
-                FeatureMap::Linear(_) => target.copy_from(tile.view()),
-                FeatureMap::Kernel(basis) => {
-                    lower_product(target, basis.whitening.view(), tile.view())
-                }
-            }
-            scratch.give(tile);
+            let scaled = self.map.scaler().read::<T>(
+                self.x,
+                positions.iter().map(|&position| self.order[position]),
+                scratch,
+            );
+            self.map.features(output, &scaled, target, scratch);
+            scratch.give(scaled);
             context.proceed()
         })
         .map(drop)

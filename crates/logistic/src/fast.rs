@@ -62,7 +62,7 @@ pub(crate) fn minimize<T: Real>(
                 point = next;
             }
             None if history.is_empty() => {
-                return Ok(Solution::stalled::<T>(point, &direction, iteration));
+                return Ok(Solution::stalled(point, &direction, iteration));
             }
             None => history.clear(),
         }
@@ -70,7 +70,7 @@ pub(crate) fn minimize<T: Real>(
     Ok(Solution::new(point, stopping.max_iterations, false))
 }
 
-fn remember(history: &mut VecDeque<Pair>, from: &Point, to: &Point) {
+fn remember<T>(history: &mut VecDeque<Pair>, from: &Point<T>, to: &Point<T>) {
     let (mut step, mut change) = (to.parameters.clone(), to.gradient.clone());
     step.add_scaled(-1.0, &from.parameters);
     change.add_scaled(-1.0, &from.gradient);
@@ -83,7 +83,7 @@ fn remember(history: &mut VecDeque<Pair>, from: &Point, to: &Point) {
 
 /// The two-loop recursion, around the preconditioner scaled to the newest pair's curvature.
 fn direction<T: Real>(
-    point: &Point,
+    point: &Point<T>,
     history: &VecDeque<Pair>,
     preconditioner: &Preconditioner<T>,
 ) -> Matrix<f64> {

@@ -1,13 +1,22 @@
-//! Multinomial logistic regression, linear and with a fixed-size kernel map.
+//! Multinomial logistic regression, linear and with a kernel.
 
-mod design;
-mod estimators;
-mod fast;
-mod line_search;
-mod model;
-mod objective;
-mod preconditioner;
+#[macro_use]
 mod training;
 
-pub use estimators::{Klr, LogisticRegression};
+mod contests;
+mod design;
+mod dual;
+mod fast;
+mod feature_map;
+mod klr;
+mod line_search;
+mod linear;
+mod model;
+mod newton;
+mod objective;
+mod preconditioner;
+
+pub use klr::Klr;
+pub use linear::LogisticRegression;
 pub use model::LogisticModel;
+pub use training::Solver;

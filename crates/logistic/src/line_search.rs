@@ -13,9 +13,9 @@ const ATTEMPTS: usize = 20;
 /// `None` means that `direction` leads no further down at this precision.
 pub(crate) fn descend<T: Real>(
     objective: &Objective<'_, T>,
-    from: &Point,
+    from: &Point<T>,
     direction: &Matrix<f64>,
-) -> Result<Option<Point>> {
+) -> Result<Option<Point<T>>> {
     let slope = inner(&from.gradient, direction);
     let mut step = 1.0;
     for _ in 0..ATTEMPTS {

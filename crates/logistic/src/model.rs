@@ -19,11 +19,7 @@ impl Model<Row> for LogisticModel {
     }
 
     fn scores(&self, x: Rows<'_>, scores: &mut [f64], workspace: &mut Workspace) -> Result<()> {
-        scores
-            .iter_mut()
-            .skip(self.class_count - 1)
-            .step_by(self.class_count)
-            .for_each(|last| *last = 0.0);
+        scores.chunks_mut(self.class_count).for_each(|row| row[self.class_count - 1] = 0.0);
         either_precision!(&self.expansion, expansion => expansion.evaluate(&x, scores, self.class_count, workspace))
     }
 }

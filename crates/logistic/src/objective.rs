@@ -9,8 +9,8 @@ use phonara_math::{
 
 use crate::design::{Design, TASK, TILE};
 
-/// Curvatures are kept for at most this many pairs of a row and a class.
-pub(crate) const CURVATURES: usize = 1 << 23;
+/// Probabilities are kept for at most this many pairs of a row and a class.
+pub(crate) const PROBABILITIES: usize = 1 << 23;
 
 /// `ℓ(W, b) = −Σᵢ wᵢ ln p(yᵢ | xᵢ) + (ν/2) ‖W‖²`, the KLR paper's equation 3, with
 /// `p(· | x) = softmax(W φ(x) + b)`.
@@ -31,28 +31,27 @@ pub(crate) struct Objective<'a, T: Real> {
 }
 
 /// The objective at some parameters.
-pub(crate) struct Point {
+pub(crate) struct Point<T> {
     pub(crate) parameters: Matrix<f64>,
     pub(crate) value: f64,
     pub(crate) gradient: Matrix<f64>,
-    /// `p(1 − p)` of each output at the leading rows, a tile at a time.
-    curvatures: Vec<Matrix<f32>>,
+    /// Of every class at the leading rows, a tile at a time.
+    probabilities: Vec<Matrix<T>>,
 }
 
-impl Point {
-    /// `wᵢ p(1 − p)` of one output, at as many leading rows as were kept.
-    pub(crate) fn curvature(&self, output: usize, weights: &[f64]) -> Vec<f64> {
-        let values = self.curvatures.iter().flat_map(|tile| tile.row(output));
-        values.zip(weights).map(|(&value, weight)| f64::from(value) * weight).collect()
+impl<T: Real> Point<T> {
+    /// The probability of one class, at as many leading rows as were kept.
+    pub(crate) fn probabilities(&self, class: usize) -> impl Iterator<Item = f64> {
+        self.probabilities.iter().flat_map(move |tile| tile.row(class)).map(|p| p.wide())
     }
 }
 
 /// What one task adds to a pass.
-struct Sums<T> {
+struct Sums<S, T> {
     loss: f64,
-    gradient: Matrix<T>,
+    gradient: Matrix<S>,
     intercept_gradient: Vec<f64>,
-    curvatures: Vec<Matrix<f32>>,
+    probabilities: Vec<Matrix<T>>,
 }
 
 /// The inner product of two sets of parameters.
@@ -67,6 +66,11 @@ impl<T: Real> Objective<'_, T> {
 
     pub(crate) fn has_reference_class(&self) -> bool {
         self.outputs < self.targets.class_count
+    }
+
+    /// Whether a shift common to all outputs leaves every probability as it is.
+    pub(crate) fn is_symmetric(&self) -> bool {
+        !self.has_reference_class() && self.design.map.is_shared()
     }
 
     /// The best model without features: intercepts that give the class frequencies.
@@ -86,11 +90,11 @@ impl<T: Real> Objective<'_, T> {
     }
 
     /// One pass over the rows: scores, probabilities and gradient, fused tile by tile.
-    pub(crate) fn at(&self, parameters: Matrix<f64>) -> Result<Point> {
+    pub(crate) fn at(&self, parameters: Matrix<f64>) -> Result<Point<T>> {
         let width = self.width();
         let weights = self.design.map.onto_tiles(parameters.view().columns(0..width));
         let intercepts: Vec<T> = parameters.iter_rows().map(|row| T::of(row[width])).collect();
-        let mut total = Sums::<f64>::new(self.outputs, width);
+        let mut total = Sums::<f64, T>::new(self.outputs, self.design.map.tile_width());
         parallel::try_reduce(
             parallel::blocks(self.rows, TASK),
             |rows, scratch| {
@@ -100,17 +104,18 @@ impl<T: Real> Objective<'_, T> {
         )?;
 
         let data_gradient = self.design.map.onto_features(&total.gradient);
+        let pull = self.design.map.norm_gradient(parameters.view().columns(0..width));
         let (mut value, mut gradient) = (total.loss, Matrix::zeros(self.outputs, width + 1));
         for (c, (target, row)) in gradient.iter_rows_mut().zip(parameters.iter_rows()).enumerate() {
             let (weights, intercept) = (&row[..width], row[width]);
             value += 0.5
-                * (self.penalty * dot(weights, weights)
+                * (self.penalty * dot(weights, pull.row(c))
                     + self.intercept_penalty * intercept * intercept);
             target[..width].copy_from_slice(data_gradient.row(c));
-            add_scaled(&mut target[..width], self.penalty, weights);
+            add_scaled(&mut target[..width], self.penalty, pull.row(c));
             target[width] = total.intercept_gradient[c] + self.intercept_penalty * intercept;
         }
-        Ok(Point { parameters, value, gradient, curvatures: total.curvatures })
+        Ok(Point { parameters, value, gradient, probabilities: total.probabilities })
     }
 
     fn task(
@@ -119,8 +124,8 @@ impl<T: Real> Objective<'_, T> {
         weights: &Matrix<T>,
         intercepts: &[T],
         scratch: &mut Scratch,
-    ) -> Sums<T> {
-        let mut sums = Sums::new(self.outputs, self.width());
+    ) -> Sums<T, T> {
+        let mut sums = Sums::new(self.outputs, self.design.map.tile_width());
         for start in rows.clone().step_by(TILE) {
             let rows = start..(start + TILE).min(rows.end);
             let mut scores = scratch.take::<T>(self.targets.class_count, rows.len());
@@ -145,7 +150,7 @@ impl<T: Real> Objective<'_, T> {
         scores: &mut Matrix<T>,
         intercepts: &[T],
         rows: Range<usize>,
-        sums: &mut Sums<T>,
+        sums: &mut Sums<T, T>,
     ) {
         let (count, classes, weights) =
             (rows.len(), &self.targets.classes[rows.clone()], &self.targets.weights[rows.clone()]);
@@ -157,10 +162,8 @@ impl<T: Real> Objective<'_, T> {
             .for_each(|i| (own[i], factors[i]) = (scores[(classes[i], i)], T::of(weights[i])));
         softmax_columns(scores, &mut normalizers[..count]);
 
-        if rows.start * self.outputs < CURVATURES {
-            let curvature = |p: &T| (*p * (T::one() - *p)).wide() as f32;
-            let values = scores.as_slice()[..self.outputs * count].iter().map(curvature).collect();
-            sums.curvatures.push(Matrix::from_vec(self.outputs, count, values));
+        if rows.start * self.targets.class_count < PROBABILITIES {
+            sums.probabilities.push(scores.clone());
         }
         for i in 0..count {
             sums.loss += weights[i] * (normalizers[i] - own[i]).wide();
@@ -173,20 +176,20 @@ impl<T: Real> Objective<'_, T> {
     }
 }
 
-impl<T: Real> Sums<T> {
+impl<S: Real, T> Sums<S, T> {
     fn new(outputs: usize, width: usize) -> Self {
         Self {
             loss: 0.0,
             gradient: Matrix::zeros(outputs, width),
             intercept_gradient: vec![0.0; outputs],
-            curvatures: Vec::new(),
+            probabilities: Vec::new(),
         }
     }
 
-    fn merge<U: Real>(&mut self, other: Sums<U>) {
+    fn merge<U: Real>(&mut self, other: Sums<U, T>) {
         self.loss += other.loss;
-        self.gradient.add_scaled(T::one(), &other.gradient);
+        self.gradient.add_scaled(S::one(), &other.gradient);
         add_scaled(&mut self.intercept_gradient, 1.0, &other.intercept_gradient);
-        self.curvatures.extend(other.curvatures);
+        self.probabilities.extend(other.probabilities);
     }
 }

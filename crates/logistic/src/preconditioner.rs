@@ -50,8 +50,8 @@ pub(crate) struct Preconditioner<T: Real> {
     /// The features of sampled rows. It is kept because fresh pages are slow.
     pool: Matrix<T>,
     blocks: Vec<Block<T>>,
-    /// Whether a common shift of all classes changes nothing, and so is removed.
-    symmetric: bool,
+    /// From this column on, a shift common to all classes changes nothing, and so is removed.
+    first_symmetric: usize,
 }
 
 /// A partial Cholesky factorisation. The Nyström features run from coarse to fine, so the leading
@@ -76,19 +76,28 @@ impl<T: Real> Preconditioner<T> {
     pub(crate) fn new(objective: &Objective<'_, T>, memory: usize) -> Self {
         let effort = Effort::new::<T>(objective.rows, objective.width(), objective.outputs, memory);
         let pool = Matrix::zeros(effort.pool, objective.width());
-        Self { effort, pool, blocks: Vec::new(), symmetric: !objective.has_reference_class() }
+        let first_symmetric = if objective.is_symmetric() {
+            0
+        } else {
+            objective.width() + usize::from(objective.has_reference_class())
+        };
+        Self { effort, pool, blocks: Vec::new(), first_symmetric }
     }
 
     /// Estimates the blocks at `point`. `round` varies the sample from one refresh to the next.
     pub(crate) fn refresh(
         &mut self,
         objective: &Objective<'_, T>,
-        point: &Point,
+        point: &Point<T>,
         round: u64,
     ) -> Result<()> {
         let Self { effort, ref mut pool, ref mut blocks, .. } = *self;
         let draws = parallel::map(0..objective.outputs, |output, _| {
-            let curvature = point.curvature(output, &objective.targets.weights);
+            let curvature: Vec<f64> = point
+                .probabilities(output)
+                .zip(&objective.targets.weights)
+                .map(|(p, weight)| weight * p * (1.0 - p))
+                .collect();
             let scale = objective.rows as f64 / curvature.len() as f64;
             let drawn =
                 importance_sample(&curvature, effort.samples, &mut generator(round, output as u64));
@@ -98,7 +107,9 @@ impl<T: Real> Preconditioner<T> {
                 .collect::<Vec<_>>()
         });
         // Classes draw many of the same rows, so a group of classes computes their features once.
-        let group = if objective.rows <= effort.pool {
+        let group = if !objective.design.map.is_shared() {
+            1
+        } else if objective.rows <= effort.pool {
             draws.len()
         } else {
             (effort.pool / effort.samples).max(1)
@@ -109,7 +120,7 @@ impl<T: Real> Preconditioner<T> {
                 draws.iter().flatten().map(|&(position, _)| position).collect();
             pooled.sort_unstable();
             pooled.dedup();
-            objective.design.features(&pooled, pool, objective.context)?;
+            objective.design.features(blocks.len(), &pooled, pool, objective.context)?;
             blocks.extend(parallel::try_map(draws, |drawn, scratch| {
                 objective.context.proceed()?;
                 let row_of = |&(position, weight): &(usize, f64)| {
@@ -138,13 +149,7 @@ impl<T: Real> Preconditioner<T> {
                 blocks.iter().zip(rows.chunks_mut(width)).for_each(|(block, row)| block.solve(row));
             },
         );
-        if self.symmetric {
-            let mut mean = vec![0.0; width];
-            result
-                .iter_rows()
-                .for_each(|row| add_scaled(&mut mean, 1.0 / self.blocks.len() as f64, row));
-            result.iter_rows_mut().for_each(|row| add_scaled(row, -1.0, &mean));
-        }
+        result.center_columns(self.first_symmetric);
         result
     }
 }

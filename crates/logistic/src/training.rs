@@ -4,10 +4,68 @@ use phonara_core::{ClassWeights, Context, Error, Report, Result, Rows, Targets, 
 use phonara_kernel::Expansion;
 use phonara_math::{Matrix, Real, all_finite};
 
-use crate::design::{Design, FeatureMap};
-use crate::fast;
-use crate::objective::{CURVATURES, Objective, Point, inner};
+use crate::design::Design;
+use crate::feature_map::FeatureMap;
+use crate::objective::{Objective, PROBABILITIES, Point, inner};
 use crate::preconditioner::Effort;
+use crate::{dual, fast, newton};
+
+/// How the objective is minimised.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Solver {
+    /// L-BFGS with one preconditioner for each class: by far the fastest.
+    #[default]
+    Auto,
+    /// Newton's method on all classes at once. Its memory grows with (features × classes)².
+    Newton,
+    /// One class's Newton step at a time, as in the paper's experiments.
+    Alternated,
+    /// The exact kernel model, with one coefficient a row. Its memory grows with rows² × classes.
+    Dual,
+}
+
+macro_rules! training_setters {
+    () => {
+        /// The ν of the penalty `(ν/2)‖W‖²` on the summed log-loss. It is scikit-learn's `1/C`.
+        pub fn penalty(mut self, penalty: f64) -> Self {
+            self.training.penalty = Some(penalty);
+            self
+        }
+
+        /// How much each class counts.
+        pub fn class_weights(mut self, class_weights: phonara_core::ClassWeights) -> Self {
+            self.training.class_weights = class_weights;
+            self
+        }
+
+        /// Stops once the next step promises less than this fraction of the objective.
+        ///
+        /// The default grows with the size of the problem, from 1e-10 to 2e-4.
+        pub fn tolerance(mut self, tolerance: f64) -> Self {
+            self.training.tolerance = Some(tolerance);
+            self
+        }
+
+        /// The solver. All reach the same optimum.
+        pub fn solver(mut self, solver: $crate::Solver) -> Self {
+            self.training.solver = solver;
+            self
+        }
+
+        /// Whether to use the paper's equation 17: the last class has a score of zero, and the
+        /// intercepts are penalised too. By default all classes are alike and the intercepts free.
+        pub fn reference_class(mut self, reference_class: bool) -> Self {
+            self.training.reference_class = reference_class;
+            self
+        }
+
+        /// The most iterations; 500 by default. The report says whether they sufficed.
+        pub fn max_iterations(mut self, max_iterations: usize) -> Self {
+            self.training.max_iterations = max_iterations;
+            self
+        }
+    };
+}
 
 /// When a solver stops.
 #[derive(Clone, Copy)]
@@ -17,12 +75,12 @@ pub(crate) struct Stopping {
 }
 
 /// The fall that a Newton-like `direction` promises, as a fraction of the objective.
-fn promised_fall(point: &Point, direction: &Matrix<f64>) -> f64 {
+fn promised_fall<T>(point: &Point<T>, direction: &Matrix<f64>) -> f64 {
     (0.5 * inner(&point.gradient, direction) / point.value).abs()
 }
 
 impl Stopping {
-    pub(crate) fn is_met(&self, point: &Point, direction: &Matrix<f64>) -> bool {
+    pub(crate) fn is_met<T>(&self, point: &Point<T>, direction: &Matrix<f64>) -> bool {
         promised_fall(point, direction) <= self.tolerance
     }
 }
@@ -34,7 +92,7 @@ pub(crate) struct Solution {
 }
 
 impl Solution {
-    pub(crate) fn new(point: Point, iterations: usize, converged: bool) -> Self {
+    pub(crate) fn new<T>(point: Point<T>, iterations: usize, converged: bool) -> Self {
         Self {
             parameters: point.parameters,
             report: Report::new(iterations, converged).with("objective", point.value),
@@ -43,7 +101,7 @@ impl Solution {
 
     /// The end of a solver whose line search failed. That is convergence if rounding explains it.
     pub(crate) fn stalled<T: Real>(
-        point: Point,
+        point: Point<T>,
         direction: &Matrix<f64>,
         iterations: usize,
     ) -> Self {
@@ -57,6 +115,8 @@ impl Solution {
 pub(crate) struct Training {
     pub(crate) penalty: Option<f64>,
     pub(crate) class_weights: ClassWeights,
+    pub(crate) solver: Solver,
+    pub(crate) reference_class: bool,
     pub(crate) tolerance: Option<f64>,
     pub(crate) max_iterations: usize,
 }
@@ -66,6 +126,8 @@ impl Default for Training {
         Self {
             penalty: None,
             class_weights: ClassWeights::Uniform,
+            solver: Solver::Auto,
+            reference_class: false,
             tolerance: None,
             max_iterations: 500,
         }
@@ -97,10 +159,33 @@ impl Training {
         penalty: f64,
         context: &Context<'_>,
     ) -> Result<(Expansion<T>, Report)> {
+        let (parameters, report) = self.solve(map, x, y, penalty, context)?;
+        Ok((map.expansion(&parameters), report))
+    }
+
+    /// One row of weights and an intercept for each output.
+    pub(crate) fn solve<T: Real>(
+        &self,
+        map: &FeatureMap<T>,
+        x: &Rows<'_>,
+        y: &Targets,
+        penalty: f64,
+        context: &Context<'_>,
+    ) -> Result<(Matrix<f64>, Report)> {
         // Two classes have one logit, so that the penalty means the same as in other libraries.
-        let outputs = if y.class_count == 2 { 1 } else { y.class_count };
-        let rows: Vec<usize> = (0..x.nrows()).filter(|&row| y.weights[row] > 0.0).collect();
-        let for_tiles = reserve_solver_memory(map, rows.len(), outputs, context)?;
+        let outputs = y.class_count - usize::from(self.reference_class || y.class_count == 2);
+        let rows = y.weighted_samples();
+        let hessian = match self.solver {
+            Solver::Newton => newton::bytes(map.width(), outputs),
+            Solver::Alternated => newton::bytes(map.width(), 1),
+            Solver::Auto | Solver::Dual => 0,
+        };
+        let rest = context.reserve(
+            hessian,
+            "Newton's method",
+            "use the default solver, or the fixed-size form with fewer landmarks",
+        )?;
+        let for_tiles = reserve_solver_memory(map, rows.len(), outputs, &rest)?;
         let design = Design::new(map, x, &rows, &for_tiles)?;
         let targets = y.reweighted(&self.class_weights)?.select(&design.order);
         let objective = Objective {
@@ -109,13 +194,17 @@ impl Training {
             rows: design.len(),
             outputs,
             penalty,
-            intercept_penalty: 0.0,
+            intercept_penalty: if self.reference_class { penalty } else { 0.0 },
             context,
         };
 
         let stopping = self.stopping(rows.len() * map.width() * outputs);
-        let Solution { parameters, mut report } =
-            fast::minimize(&objective, None, stopping, context.memory)?;
+        let Solution { parameters, mut report } = match (map, self.solver) {
+            (FeatureMap::Exact { gram, .. }, _) => dual::minimize(&objective, gram, stopping)?,
+            (_, Solver::Newton) => newton::joint(&objective, stopping)?,
+            (_, Solver::Alternated) => newton::alternated(&objective, stopping)?,
+            _ => fast::minimize(&objective, None, stopping, context.memory)?,
+        };
         if !all_finite(parameters.as_slice()) || !report.details["objective"].is_finite() {
             return Err(Error::Numerical("the fit overflowed; standardise the columns".into()));
         }
@@ -128,7 +217,7 @@ impl Training {
                 ),
             );
         }
-        Ok((map.expansion(&parameters), report.with("penalty", penalty)))
+        Ok((parameters, report.with("penalty", penalty).with_priors(&targets)))
     }
 }
 
@@ -141,12 +230,10 @@ fn reserve_solver_memory<'a, T: Real>(
 ) -> Result<Context<'a>> {
     let width = map.width();
     let history = (2 * fast::MEMORY + 8) * outputs * (width + 1) * size_of::<f64>();
-    let curvatures = 2 * (rows * outputs).min(CURVATURES) * size_of::<f32>();
-    let whitening =
-        if matches!(map, FeatureMap::Kernel(_)) { width * width * size_of::<T>() } else { 0 };
+    let curvatures = 2 * (rows * outputs).min(PROBABILITIES) * size_of::<T>();
     let what = format!("the solver for {width} features and {outputs} outputs");
     let mut rest =
-        context.reserve(history + whitening, what, "use fewer landmarks or more memory")?;
+        context.reserve(history + map.bytes(), what, "use fewer landmarks or more memory")?;
     let preconditioner =
         Effort::new::<T>(rows, width, outputs, context.memory).bytes::<T>(width, outputs);
     rest.memory = rest.memory.saturating_sub(preconditioner + curvatures);

@@ -37,5 +37,5 @@ pub use real::Real;
 pub use scratch::Scratch;
 pub use simd::vectorized;
 pub use softmax::{argmax, log_softmax, log_sum_exp, softmax, softmax_columns};
-pub use vector::{add_scaled, all_finite, dot, sum};
+pub use vector::{add_scaled, all_finite, dot, largest_of, sum};
 pub use view::{View, ViewMut};

@@ -205,6 +205,14 @@ impl<T: Real> Matrix<T> {
         }
     }
 
+    /// Subtracts its mean from each column from `first` on.
+    pub fn center_columns(&mut self, first: usize) {
+        let (mut mean, share) =
+            (vec![T::zero(); self.columns - first], T::of(1.0 / self.rows as f64));
+        self.iter_rows().for_each(|row| crate::add_scaled(&mut mean, share, &row[first..]));
+        self.iter_rows_mut().for_each(|row| crate::add_scaled(&mut row[first..], -T::one(), &mean));
+    }
+
     /// Adds `amount` to the diagonal.
     pub fn add_to_diagonal(&mut self, amount: T) {
         (0..self.rows.min(self.columns)).for_each(|i| self[(i, i)] += amount);

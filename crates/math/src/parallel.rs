@@ -74,3 +74,25 @@ pub fn try_map<I: Send, R: Send, E: Send>(
 pub fn within_pool<R: Send>(work: impl FnOnce() -> R + Send) -> R {
     rayon::scope(|_| work())
 }
+
+/// [`try_map`] for a few long tasks of very different sizes, given largest first. Each thread takes
+/// the next task when it is free, and no more tasks are under way than there are threads.
+pub fn try_map_uneven<I: Sync, R: Send, E: Send>(
+    tasks: &[I],
+    work: impl Fn(&I) -> Result<R, E> + Sync,
+) -> Result<Vec<R>, E> {
+    let next = std::sync::atomic::AtomicUsize::new(0);
+    let take = || {
+        Some(next.fetch_add(1, std::sync::atomic::Ordering::Relaxed))
+            .filter(|&index| index < tasks.len())
+    };
+    let worker = |_, _: &mut Scratch| {
+        std::iter::from_fn(take).map(|index| (index, work(&tasks[index]))).collect::<Vec<_>>()
+    };
+    let mut results: Vec<_> = map(0..rayon::current_num_threads().min(tasks.len()), worker)
+        .into_iter()
+        .flatten()
+        .collect();
+    results.sort_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
+}

@@ -70,6 +70,7 @@ proptest! {
         let (a, b) = (m.row(0), m.row(1));
         let inner: f64 = a.iter().zip(b).map(|(a, b)| a.wide() * b.wide()).sum();
         let total: f64 = a.iter().map(|a| a.wide()).sum();
+        at_every_level(|| assert_eq!(vector::largest(a).0, argmax(a)));
         at_every_level(|| assert_close(&[dot(a, b), sum(a)], &[inner, total], 1e-4));
     }
 

@@ -25,8 +25,41 @@ per_precision! {
         });
     }
 
+    /// The position and value of the first largest of some values, none of which is NaN.
+    pub fn largest(values: &[T]) -> (usize, T) {
+        const LANES: usize = 32;
+        vectorized(#[inline(always)] || {
+            let (chunks, tail) = values.as_chunks::<LANES>();
+            let larger = |a: T, b: T| if b > a { b } else { a };
+            let lanes = chunks.iter().fold([T::NEG_INFINITY; LANES], |lanes, chunk| std::array::from_fn(|k| larger(lanes[k], chunk[k])));
+            let best = lanes.iter().chain(tail).copied().fold(T::NEG_INFINITY, larger);
+            let lacks = |chunk: &&[T; LANES]| chunk.iter().fold(true, |lacks, &value| lacks & (value != best));
+            let skipped = LANES * chunks.iter().take_while(lacks).count();
+            (values[skipped..].iter().position(|&value| value == best).map_or(0, |position| skipped + position), best)
+        })
+    }
+
     /// Whether no value is NaN or infinite.
     pub fn all_finite(values: &[T]) -> bool {
         vectorized(#[inline(always)] || values.iter().fold(true, |all, value| all & value.is_finite()))
     }
+}
+
+/// The position and value of the largest `score` of the inputs' values. `work` is as long as each.
+#[inline(always)]
+pub fn largest_of<T: crate::Real, const N: usize>(
+    work: &mut [T],
+    inputs: [&[T]; N],
+    score: impl Fn([T; N]) -> T,
+) -> (usize, T) {
+    vectorized(
+        #[inline(always)]
+        || {
+            let inputs = inputs.map(|input| &input[..work.len()]);
+            for (i, target) in work.iter_mut().enumerate() {
+                *target = score(std::array::from_fn(|k| inputs[k][i]));
+            }
+        },
+    );
+    largest(work)
 }

@@ -83,6 +83,13 @@ impl<'a, T: Real> View<'a, T> {
         self.0.row(i).transpose().try_as_col_major().map(|row| row.as_slice())
     }
 
+    /// The product with `other`, in a new matrix.
+    pub fn times(self, other: View<'_, T>) -> Matrix<T> {
+        let mut result = Matrix::zeros(self.nrows(), other.ncols());
+        crate::product(result.view_mut(), self, other);
+        result
+    }
+
     /// A row-major copy.
     pub fn to_matrix(self) -> Matrix<T> {
         let mut copy = Matrix::zeros(self.nrows(), self.ncols());

@@ -207,7 +207,7 @@ impl Mlp {
         .unzip();
         let model = MlpModel { scaler, network };
         let held_out = self.calibrate.then(|| score(&model)).transpose()?;
-        Ok((Tempered::fit(model, held_out.as_ref(), &mut report), report))
+        Ok((Tempered::fit(model, held_out.as_ref(), &mut report), report.with_priors(y)))
     }
 }
 

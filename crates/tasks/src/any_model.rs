@@ -4,17 +4,19 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use phonara_classic::Projection;
+use phonara_classic::{KnnModel, LdaModel, Projection};
 use phonara_core::calibration::Tempered;
 use phonara_core::{
     Classifier, Clip, Context, Error, Model, ModelFile, Part, Persist, Result, Row, Scaler,
     Sequence, Transform, Workspace,
 };
+use phonara_coupling::Coupled;
 use phonara_features::{Cmvn, Deltas, EnergyVad, Extractor, FixedLength, SegmentPooling};
-use phonara_gmm::GmmModel;
+use phonara_gmm::{GmmModel, HmmModel};
 use phonara_kernel::NystromMap;
 use phonara_logistic::LogisticModel;
 use phonara_mlp::MlpModel;
+use phonara_svm::SvmModel;
 use serde_json::Value;
 
 use crate::phones::PhoneFrameMap;
@@ -131,6 +133,11 @@ fn erased<K: InputKind, M: Model<K> + 'static>(model: Arc<M>) -> (Arc<Scorer>, u
 fn restore_scorer(part: &Part) -> Result<(Arc<Scorer>, usize)> {
     match part.kind() {
         "logistic" => scorer::<Row, LogisticModel>(part),
+        "svm" => scorer::<Row, SvmModel>(part),
+        "lda" => scorer::<Row, LdaModel>(part),
+        "knn" => scorer::<Row, KnnModel>(part),
+        "hmm" => scorer::<Sequence, HmmModel>(part),
+        "coupled" => scorer::<Row, Coupled<AnyModel>>(part),
         "gmm" => row_or_sequence_scorer::<Tempered<GmmModel>>(part),
         "mlp" => row_or_sequence_scorer::<Tempered<MlpModel>>(part),
         other => Err(unknown(other)),
@@ -166,7 +173,10 @@ impl AnyModel {
 
     /// What it classifies.
     pub fn task(&self) -> Task {
-        match (self.sample_rate(), self.part.find("segment_pooling")) {
+        match (
+            self.sample_rate(),
+            self.part.find("segment_pooling").or(self.part.find("phone_frames")),
+        ) {
             (None, _) => Task::Table,
             _ if self.speakers.is_some() => Task::Speakers,
             (Some(_), Some(_)) => Task::Phones,

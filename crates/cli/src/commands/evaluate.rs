@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use phonara::Report;
 use phonara::eval::{Predictions, Trials};
 use phonara::io::Reader;
 use phonara::prelude::*;
@@ -14,19 +13,20 @@ use serde_json::{Value, json};
 
 use crate::data::Data;
 use crate::failure::Failure;
+use crate::model_choice::ModelChoice;
 use crate::output::{Output, merged};
 use crate::progress::Bar;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A model file
-    model: PathBuf,
+    #[command(flatten)]
+    model: ModelChoice,
     /// Labelled data of the kind that the model was trained on
     data: PathBuf,
 }
 
 pub fn run(args: &Args, reader: &Reader) -> Result<Output, Failure> {
-    let classifier = phonara::load(&args.model)?;
+    let classifier = args.model.load(reader)?;
     let data = Data::read_for(&classifier, &args.data, reader)?;
     Ok(Output::fields(figures(&classifier, &data).map_err(|error| data.blame(error))?))
 }
@@ -37,11 +37,7 @@ pub fn figures(classifier: &AnyClassifier, data: &Data) -> phonara::Result<Value
         return speaker_figures(model, classifier.classes(), data, labels);
     }
     let features = classifier.model().front_end(data.input.clone())?;
-    let back_end = Classifier::new(
-        classifier.model().back_end(),
-        classifier.classes().to_vec(),
-        Report::default(),
-    );
+    let back_end = classifier.with_model(classifier.model().back_end());
     let start = Instant::now();
     let log_probabilities = back_end.predict_log_proba(&features)?;
     let predict_seconds = start.elapsed().as_secs_f64();

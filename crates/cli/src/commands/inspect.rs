@@ -78,7 +78,7 @@ fn model(path: &Path) -> Result<Output> {
     let facts = json!({
         "task": format!("{:?}", model.task()).to_lowercase(),
         "sample_rate": model.sample_rate(),
-        "columns": classifier.column_names(),
+        "columns": classifier.note::<Value>(crate::data::COLUMNS),
         "parameters": model.part().parameter_count(),
     });
     let facts = merged(facts, summary(&classifier));

@@ -11,13 +11,14 @@ use serde::Serialize;
 
 use crate::data::Data;
 use crate::failure::Failure;
+use crate::model_choice::ModelChoice;
 use crate::output::{Output, text_cell};
 use crate::progress::Bar;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A model file
-    model: PathBuf,
+    #[command(flatten)]
+    model: ModelChoice,
     /// Recordings, manifests or folders; tables for a table model
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
@@ -51,7 +52,7 @@ struct Located<'a> {
 }
 
 pub fn run(args: &Args, reader: &Reader) -> Result<Output, Failure> {
-    let classifier = phonara::load(&args.model)?;
+    let classifier = args.model.load(reader)?;
     let mut results = Results {
         classes: classifier.classes().to_vec(),
         probabilities: Vec::new(),

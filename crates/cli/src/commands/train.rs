@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use phonara::Estimator;
 use phonara::io::Reader;
-use phonara::tasks::AnyClassifier;
+use phonara::tasks::{AnyClassifier, AnyEstimator};
 use serde_json::{Value, json};
 
 use crate::data::Data;
@@ -28,22 +28,29 @@ pub struct Args {
 pub fn run(args: &Args, reader: &Reader) -> Result<Output, Failure> {
     let estimator = args.recipe.estimator(args.task, reader)?;
     let data = Data::read(args.task.into(), &args.data, reader)?;
-    check_destination(&args.output, data.files().chain(args.recipe.background.as_deref()))?;
-    let classifier = {
-        let bar = Bar::new("training");
-        let show = |progress: phonara::Progress<'_>| bar.show(progress);
-        let options = args.recipe.fit_options(&data).progress(&show);
-        estimator
-            .fit_with(&data.input, data.labels()?, &options)
-            .map_err(|error| data.blame(error))?
-    };
-    let classifier = classifier.with_column_names(data.column_names.clone());
+    check_destination(&args.output, data.files().chain(args.recipe.shared.background.as_deref()))?;
+    let classifier = fit(&estimator, &args.recipe, &data)?;
     if let Some(rate) = classifier.model().sample_rate() {
         data.warn_of_missing_band(rate);
     }
     classifier.save(&args.output)?;
     print_warnings(&classifier);
     Ok(Output::fields(merged(json!({ "samples": data.len() }), summary(&classifier))))
+}
+
+pub fn fit(
+    estimator: &AnyEstimator,
+    recipe: &Recipe,
+    data: &Data,
+) -> phonara::Result<AnyClassifier> {
+    let bar = Bar::new("training");
+    let show = |progress: phonara::Progress<'_>| bar.show(progress);
+    let options = recipe.fit_options(data).progress(&show);
+    data.describe_in(
+        estimator
+            .fit_with(&data.input, data.labels()?, &options)
+            .map_err(|error| data.blame(error))?,
+    )
 }
 
 pub fn print_warnings(classifier: &AnyClassifier) {

@@ -77,3 +77,17 @@ fn frames_and_inspection() {
     shell.fails("features mfcc a.wav -o a.wav", 2, "also an input");
     shell.fails("features segments a.wav -o x --preset kaldi", 2, "--preset");
 }
+
+#[test]
+fn a_label_map_stays_with_the_model() {
+    let shell = Shell::new();
+    shell.speech("train", 0..4, 3, 0);
+    shell.write("map.txt", "m nasal\nn nasal\nsil\n");
+    let classes = shell.json("train phones train -o m --model hmm --label-map map.txt")["classes"]
+        .to_string();
+    assert!(classes.contains("nasal") && !classes.contains("sil"));
+    let figures = shell.json("evaluate m train");
+    assert_eq!(figures["samples"], 12 * 20);
+    assert_within(&figures, "accuracy", 0.9..=1.0);
+    assert_eq!(shell.json("compare phones train train")["models"].as_array().unwrap().len(), 11);
+}

@@ -64,3 +64,32 @@ fn japanese_vowels_are_classified_as_sequences() {
         );
     }
 }
+
+/// Hastie, Tibshirani and Friedman give these error rates.
+#[test]
+#[cfg_attr(not(real_data), ignore = "needs PHONARA_DATA")]
+fn the_published_vowel_errors_are_reproduced() {
+    let shell = Shell::new();
+    for (options, error) in
+        [("lda", 0.56), ("lr --penalty 1e-6", 0.51), ("knn --neighbors 1 --no-standardize", 0.44)]
+    {
+        shell.text(&format!("train table DATA/tables/vowel-train.csv -o m --model {options}"));
+        assert_within(
+            &shell.json("evaluate m DATA/tables/vowel-test.csv"),
+            "accuracy",
+            0.995 - error..=1.005 - error,
+        );
+    }
+}
+
+#[test]
+#[cfg_attr(not(real_data), ignore = "needs PHONARA_DATA")]
+fn the_support_vector_machine_classifies_phones() {
+    let shell = Shell::new();
+    shell.text("train phones DATA/librispeech/phones-train.csv -o m --model svm --no-calibration");
+    assert_within(
+        &shell.json("evaluate m DATA/librispeech/phones-test.csv"),
+        "accuracy",
+        0.786..=1.0,
+    );
+}

@@ -13,6 +13,13 @@ fn tables_from_training_to_prediction() {
     for options in [
         "",
         "--model lr",
+        "--model svm",
+        "--model svm --scheme ova --kernel linear",
+        "--model lda --shrinkage 0.1",
+        "--model knn --neighbors 1",
+        "--scheme ovo --coupling voting",
+        "--solver dual --reference-class",
+        "--balance --selection per-class-map --landmarks 10",
         "--model gmm --components 2",
         "--model mlp --hidden 16,16 --epochs 200",
         "--kernel poly --degree 2",
@@ -80,4 +87,33 @@ fn a_closed_pipe_ends_quietly() {
     drop(child.stdout.take());
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty());
+}
+
+#[test]
+fn compare_lists_every_model() {
+    let shell = Shell::new();
+    shell.table("t.csv", &["x", "y"]);
+    let models = shell.json("compare table t.csv t.csv")["models"].as_array().unwrap().clone();
+    assert!(
+        models.len() == 7
+            && models
+                .iter()
+                .all(|model| model["accuracy"] == 1.0 && model["model_bytes"].as_u64() > Some(0))
+    );
+}
+
+#[test]
+fn priors_move_the_probabilities() {
+    let shell = Shell::new();
+    shell.write("t.csv", "a,label\n1,x\n1,x\n1,x\n1,y\n");
+    shell.write("priors.csv", "label,prior\ny,9\nx,1\n");
+    shell.text("train table t.csv -o m --model lr");
+    for (options, expected) in [("", 0.75), ("--priors uniform", 0.5), ("--priors priors.csv", 0.1)]
+    {
+        let first =
+            shell.json(&format!("predict m t.csv {options}"))["predictions"][0]["probabilities"][0]
+                .as_f64()
+                .unwrap();
+        assert!((first - expected).abs() < 1e-6, "{options}");
+    }
 }

@@ -174,7 +174,7 @@ impl Embedding {
             .flat_map(|(speaker, rows)| rows.iter().map(move |_| speaker))
             .collect();
         let rows = Matrix::stack(width, encoded.iter().flatten()).into();
-        let lda = LdaProjection { dimensions: width, shrinkage: 0.1 };
+        let lda = LdaProjection { shrinkage: 0.1, ..LdaProjection::new(width) };
         let whitening = lda.fit_step(&rows, &Targets::new(classes, voices.len()), context)?;
         Ok((Self { encoder, whitening }, report))
     }

@@ -56,7 +56,7 @@ fn reseat<L>(
     classifier: &mut Classifier<SpeakerModel, L>,
     speakers: BTreeMap<L, Source<'_>>,
 ) -> Result<()> {
-    let (model, classes) = classifier.parts_mut();
+    let (model, classes) = (classifier.model(), classifier.classes());
     require::count("speakers in the model", classes.len(), model.enrolled)?;
     let (names, mut sources): (Vec<L>, Vec<_>) = speakers.into_iter().unzip();
     sources.extend((model.enrolled..model.panel.in_cohort.len()).map(Source::Kept));
@@ -68,6 +68,7 @@ fn reseat<L>(
     if panel.in_cohort.iter().filter(|&&member| member).count() < 2 {
         panel.in_cohort.fill(true);
     }
+    let (model, classes) = classifier.parts_mut();
     (model.panel, model.enrolled, *classes) = (panel, names.len(), names);
     Ok(())
 }

@@ -196,6 +196,7 @@ impl Estimator<Clip> for Speakers {
             let (mut panel, mut report) = self.panel(&voices, 1.0, context)?;
             let calibration =
                 rehearsal.calibrate(self, stand_in, &mut panel, &all_speech, &mut report)?;
+            report.priors = vec![1.0 / y.class_count as f64; y.class_count];
             if let [first, ..] = &silent[..] {
                 let first = std::path::Path::new(first).file_name().unwrap_or_default().display();
                 report.warn(

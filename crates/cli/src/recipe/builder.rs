@@ -1,0 +1,245 @@
+//! From training options to an estimator.
+
+use std::cell::RefCell;
+
+use phonara::io::Reader;
+use phonara::prelude::*;
+use phonara::tasks::speakers::Method;
+use phonara::tasks::{AnyEstimator, InputKind, Task};
+use phonara::{Persist, Row};
+
+use super::Recipe;
+use super::names::{KernelName, ModelName, SchemeName};
+use crate::data::Data;
+use crate::failure::Failure;
+
+/// Applies each option that was given to the setter of the same name, and marks it as used.
+macro_rules! configure {
+    ($builder:expr, $estimator:expr, $($option:ident),*) => {{
+        let mut estimator = $estimator;
+        $(if let Some(value) = $builder.take(|left| &mut left.$option) {
+            estimator = estimator.$option(value.into());
+        })*
+        estimator
+    }};
+}
+
+/// Builds an estimator, taking each option that it uses out of `left`.
+pub struct Builder {
+    left: RefCell<Recipe>,
+    standardize: bool,
+    calibrate: bool,
+    seed: u64,
+}
+
+impl Builder {
+    pub fn new(recipe: Recipe) -> Self {
+        let shared = &recipe.shared;
+        Self {
+            standardize: !shared.no_standardize,
+            calibrate: !shared.no_calibration,
+            seed: shared.seed,
+            left: RefCell::new(recipe),
+        }
+    }
+
+    pub fn unused(self) -> Recipe {
+        self.left.into_inner()
+    }
+
+    fn take<T>(&self, option: impl FnOnce(&mut Recipe) -> &mut Option<T>) -> Option<T> {
+        option(&mut self.left.borrow_mut()).take()
+    }
+
+    fn kernel(&self) -> Kernel {
+        let gamma = || self.take(|left| &mut left.gamma);
+        match self.take(|left| &mut left.kernel).unwrap_or(KernelName::Rbf) {
+            KernelName::Rbf => Kernel::Rbf { gamma: gamma() },
+            KernelName::Linear => Kernel::Linear,
+            KernelName::Poly => Kernel::Polynomial {
+                degree: self.take(|left| &mut left.degree).unwrap_or(3),
+                gamma: gamma(),
+                offset: 1.0,
+            },
+        }
+    }
+
+    fn class_weights(&self) -> ClassWeights {
+        self.take(|left| &mut left.balance)
+            .map_or(ClassWeights::Uniform, |_| ClassWeights::Balanced)
+    }
+
+    fn gmm(&self) -> GmmClassifier {
+        let gmm = GmmClassifier::new(self.take(|left| &mut left.components).unwrap_or(8));
+        configure!(
+            self,
+            gmm.standardize(self.standardize).calibrate(self.calibrate).seed(self.seed),
+            max_iterations,
+            tolerance
+        )
+    }
+
+    fn mlp(&self) -> Mlp {
+        let mlp = self
+            .take(|left| &mut left.hidden)
+            .map_or_else(Mlp::default, Mlp::new)
+            .class_weights(self.class_weights());
+        configure!(
+            self,
+            mlp.standardize(self.standardize).calibrate(self.calibrate).seed(self.seed),
+            epochs,
+            batch_size
+        )
+    }
+
+    fn hmm(&self) -> Hmm {
+        configure!(self, Hmm::default().calibrate(self.calibrate).seed(self.seed), components)
+    }
+
+    fn klr(&self) -> Klr {
+        let klr = Klr::new(self.kernel())
+            .class_weights(self.class_weights())
+            .standardize(self.standardize)
+            .seed(self.seed);
+        configure!(
+            self,
+            klr,
+            penalty,
+            landmarks,
+            selection,
+            solver,
+            reference_class,
+            max_iterations,
+            tolerance
+        )
+    }
+
+    /// A many-class estimator, under the scheme that was asked for.
+    fn with_scheme(
+        &self,
+        estimator: impl Estimator<Row, Model: Persist> + Send + 'static,
+    ) -> AnyEstimator {
+        match self.take(|left| &mut left.scheme).unwrap_or(SchemeName::Multinomial) {
+            SchemeName::Multinomial => AnyEstimator::new(estimator),
+            SchemeName::Ovo => {
+                AnyEstimator::new(configure!(self, OneVsOne::new(estimator), coupling))
+            }
+            SchemeName::Ova => AnyEstimator::new(OneVsAll::new(estimator)),
+        }
+    }
+
+    fn svm(&self) -> AnyEstimator {
+        let svm = Svm::new(self.kernel())
+            .class_weights(self.class_weights())
+            .standardize(self.standardize)
+            .calibrate(self.calibrate)
+            .seed(self.seed);
+        let svm = configure!(self, svm, cost, max_iterations, tolerance);
+        let scheme =
+            self.left.borrow_mut().scheme.take_if(|scheme| *scheme != SchemeName::Multinomial);
+        match scheme {
+            Some(SchemeName::Ova) => AnyEstimator::new(OneVsAll::new(svm)),
+            _ => AnyEstimator::new(configure!(self, svm, coupling)),
+        }
+    }
+
+    /// A classifier of rows.
+    fn classifier(&self, model: ModelName) -> Option<AnyEstimator> {
+        Some(match model {
+            ModelName::Klr => self.with_scheme(self.klr()),
+            ModelName::Lr => {
+                let lr = LogisticRegression::new()
+                    .class_weights(self.class_weights())
+                    .standardize(self.standardize);
+                self.with_scheme(configure!(
+                    self,
+                    lr,
+                    penalty,
+                    solver,
+                    reference_class,
+                    max_iterations,
+                    tolerance
+                ))
+            }
+            ModelName::Svm => self.svm(),
+            ModelName::Lda => self.with_scheme(configure!(
+                self,
+                Lda::new().standardize(self.standardize),
+                shrinkage
+            )),
+            ModelName::Knn => self.with_scheme(
+                Knn::new(self.take(|left| &mut left.neighbors).unwrap_or(5))
+                    .standardize(self.standardize),
+            ),
+            ModelName::Gmm => self.with_scheme(self.gmm()),
+            ModelName::Mlp => self.with_scheme(self.mlp()),
+            ModelName::Ubm | ModelName::Hmm | ModelName::Hybrid => return None,
+        })
+    }
+
+    pub fn phones(&self, model: ModelName) -> Option<AnyEstimator> {
+        Some(match model {
+            ModelName::Hmm => {
+                AnyEstimator::new(pipeline![phones::PhoneFrames::default(), self.hmm()])
+            }
+            _ => AnyEstimator::new(phones::paper(self.classifier(model)?)),
+        })
+    }
+
+    /// Mixtures and perceptrons take sequences frame by frame. The models of rows take them pooled.
+    pub fn table(&self, model: ModelName) -> Option<AnyEstimator> {
+        let has_scheme = self.left.borrow().scheme.is_some();
+        Some(match model {
+            ModelName::Gmm if !has_scheme => rows_or_frames(self.gmm()),
+            ModelName::Mlp if !has_scheme => rows_or_frames(self.mlp()),
+            ModelName::Hmm => AnyEstimator::new(self.hmm()),
+            _ => {
+                let rows = self.classifier(model)?;
+                rows.clone()
+                    .or_for_sequences(AnyEstimator::new(pipeline![SegmentPooling::default(), rows]))
+            }
+        })
+    }
+
+    pub fn speakers(
+        &self,
+        model: ModelName,
+        reader: &Reader,
+    ) -> Result<Option<AnyEstimator>, Failure> {
+        let method = match model {
+            ModelName::Gmm => Method::Gmm,
+            ModelName::Ubm => Method::Ubm,
+            ModelName::Mlp => Method::Mlp,
+            ModelName::Hybrid => Method::Hybrid,
+            _ => return Ok(None),
+        };
+        let mut speakers = configure!(
+            self,
+            Speakers::new(method).calibrate(self.calibrate).seed(self.seed),
+            false_accept
+        );
+        if method != Method::Mlp {
+            speakers = configure!(self, speakers, components);
+        }
+        if matches!(method, Method::Mlp | Method::Hybrid) {
+            speakers = configure!(self, speakers, hidden, epochs);
+        }
+        if let Some(path) = self.take(|left| &mut left.shared.background) {
+            let data = Data::read(Task::Speakers, &path, reader)?;
+            speakers = speakers.background(Clip::unwrap(data.input.clone())?, data.labels()?);
+        }
+        Ok(Some(AnyEstimator::new(speakers)))
+    }
+}
+
+fn rows_or_frames<E>(estimator: E) -> AnyEstimator
+where
+    E: Estimator<Row, Model: Persist>
+        + Estimator<Sequence, Model: Persist>
+        + Clone
+        + Send
+        + 'static,
+{
+    AnyEstimator::new::<Row>(estimator.clone())
+        .or_for_sequences(AnyEstimator::new::<Sequence>(estimator))
+}

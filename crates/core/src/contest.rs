@@ -1,0 +1,40 @@
+//! The two-class problems into which a many-class problem is broken.
+
+use crate::Targets;
+
+/// One class against another, or against all others.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Contest {
+    /// The class that positive log-odds speak for.
+    pub class: usize,
+    /// Its rival. `None` is every other class.
+    pub rival: Option<usize>,
+}
+
+impl Contest {
+    /// Every pair of classes: (0, 1), (0, 2), …, (1, 2), ….
+    pub fn pairs(classes: usize) -> impl Iterator<Item = Self> {
+        (0..classes).flat_map(move |class| {
+            (class + 1..classes).map(move |rival| Self { class, rival: Some(rival) })
+        })
+    }
+
+    /// Each class against the rest.
+    pub fn against_all(classes: usize) -> impl Iterator<Item = Self> {
+        (0..classes).map(|class| Self { class, rival: None })
+    }
+
+    /// Whether a class takes part.
+    pub fn involves(&self, class: usize) -> bool {
+        class == self.class || self.rival.is_none_or(|rival| rival == class)
+    }
+
+    /// The samples that take part, and their targets: 0 for the class and 1 for its rivals.
+    pub fn restrict(&self, y: &Targets) -> (Vec<usize>, Targets) {
+        let samples: Vec<usize> =
+            (0..y.classes.len()).filter(|&sample| self.involves(y.classes[sample])).collect();
+        let mut targets = Targets { class_count: 2, ..y.select(&samples) };
+        targets.classes.iter_mut().for_each(|class| *class = usize::from(*class != self.class));
+        (samples, targets)
+    }
+}
