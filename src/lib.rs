@@ -26,6 +26,7 @@ pub mod prelude {
         Standardize, Transform, Transformer, Workspace, pipeline,
     };
     pub use phonara_coupling::{Coupling, OneVsAll, OneVsOne};
+    pub use phonara_eval::{CrossValidation, Search};
     pub use phonara_features::{
         Cmvn, Deltas, EnergyVad, FixedLength, LogMel, Lpc, Mfcc, Plp, SegmentPooling,
     };
@@ -35,7 +36,7 @@ pub mod prelude {
     pub use phonara_mlp::{Activation, Mlp, Optimizer};
     pub use phonara_svm::Svm;
     pub use phonara_tasks::speakers::{Decision, Recognition, Speakers};
-    pub use phonara_tasks::{phones, speakers};
+    pub use phonara_tasks::{phones, speakers, voice};
 }
 
 /// Calls that must not compile: a chain whose steps do not fit, and audio for a model of rows.

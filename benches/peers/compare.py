@@ -9,11 +9,13 @@ from pathlib import Path
 import feature_jobs
 import phone_jobs
 import speaker_jobs
+import table_jobs
 from harness import Bench, Row, build
 from threadpoolctl import threadpool_limits
 
 JOBS: dict[str, Callable[[Bench], list[Row]]] = {
     "mfcc": feature_jobs.mfcc,
+    "voice": feature_jobs.voice,
     "klr": phone_jobs.klr,
     "lr": phone_jobs.lr,
     "lda": phone_jobs.lda,
@@ -22,6 +24,7 @@ JOBS: dict[str, Callable[[Bench], list[Row]]] = {
     "svm-probabilities": phone_jobs.svm_probabilities,
     "gmm": speaker_jobs.gmm,
     "mlp": speaker_jobs.mlp,
+    "tables": table_jobs.tables,
     "enroll": speaker_jobs.enroll,
 }
 

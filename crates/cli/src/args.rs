@@ -3,7 +3,9 @@
 use clap::{Args, Parser, Subcommand};
 use phonara::io::{LabelMap, Reader, TimitPart};
 
-use crate::commands::{compare, enroll, evaluate, features, inspect, predict, train, verify};
+use crate::commands::{
+    compare, cross_validate, enroll, evaluate, features, inspect, predict, train, verify,
+};
 
 /// Turns speech into class probabilities.
 #[derive(Parser)]
@@ -31,6 +33,8 @@ pub enum Command {
     Evaluate(evaluate::Args),
     /// Print the class probabilities of new data
     Predict(predict::Args),
+    /// Test on every speaker in turn, with everything refitted without them
+    CrossValidate(Box<cross_validate::Args>),
     /// Train and score every model of a task, side by side
     Compare(compare::Args),
     /// Add, replace or remove speakers in a speaker model

@@ -1,5 +1,6 @@
 //! Reading the DATA argument of any task.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use phonara::io::{Dataset, LabelMap, Place, Reader, Table, TableSamples, TimitPart};
@@ -10,6 +11,7 @@ use crate::output::warn;
 
 /// The names of the notes that a model keeps about its training data.
 pub const COLUMNS: &str = "columns";
+const SPEAKERS: &str = "speakers";
 const LABEL_MAP: &str = "label_map";
 
 /// Samples of any task, with what is known about each.
@@ -36,11 +38,15 @@ impl Data {
             Task::Phones => Ok(Self::from_audio(path, reader.corpus(path)?.segments()?)),
             Task::Speakers => {
                 let mut data = Self::from_audio(path, reader.corpus(path)?.utterances()?);
-                // The speakers are the classes, under either heading, so they are not groups to keep apart.
+                // The speakers are the classes, under either heading. What folds must keep apart
+                // is the stretches of one recording.
                 data.labels = data.labels.or(data.speakers.take());
+                data.speakers = Some(
+                    data.places.iter().map(|place| place.path.display().to_string()).collect(),
+                );
                 Ok(data)
             }
-            Task::Utterances => Ok(Self::from_audio(path, reader.corpus(path)?.utterances()?)),
+            Task::Voice => Ok(Self::from_audio(path, reader.corpus(path)?.utterances()?)),
             Task::Table => Ok(Self::from_table(path, reader.table(path)?)),
         }
     }
@@ -98,9 +104,30 @@ impl Data {
 
     /// Notes in a classifier what it takes to read later data as this was read.
     pub fn describe_in(&self, classifier: AnyClassifier) -> Result<AnyClassifier> {
+        let speakers =
+            self.speaker_hashes().filter(|_| classifier.model().task() != Task::Speakers);
         classifier
+            .with_note(SPEAKERS, &speakers)?
             .with_note(COLUMNS, &self.column_names)?
             .with_note(LABEL_MAP, &self.label_map.as_ref().map(|map| &map.0))
+    }
+
+    /// Hashes tell whether a speaker was seen, without putting the subjects' names in the model.
+    fn speaker_hashes(&self) -> Option<BTreeSet<u32>> {
+        Some(
+            self.speakers
+                .as_ref()?
+                .iter()
+                .map(|speaker| crc32fast::hash(speaker.as_bytes()))
+                .collect(),
+        )
+    }
+
+    /// How many of the speakers a model was trained on, if that is known and is not its purpose.
+    pub fn speakers_seen_by(&self, classifier: &AnyClassifier) -> Option<usize> {
+        let is_about_speakers = self.speakers == self.labels;
+        let trained: BTreeSet<u32> = classifier.note(SPEAKERS).filter(|_| !is_about_speakers)?;
+        Some(self.speaker_hashes()?.intersection(&trained).count())
     }
 
     pub fn len(&self) -> usize {

@@ -3,11 +3,15 @@
 mod args;
 mod commands;
 mod data;
+mod evaluation;
 mod failure;
 mod model_choice;
 mod output;
+mod picture;
 mod progress;
 mod recipe;
+mod report;
+mod screening;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -25,6 +29,7 @@ fn run(cli: &Cli) -> Result<Output, Failure> {
         Command::Train(args) => commands::train::run(args, &reader),
         Command::Evaluate(args) => commands::evaluate::run(args, &reader),
         Command::Predict(args) => commands::predict::run(args, &reader),
+        Command::CrossValidate(args) => commands::cross_validate::run(args, &reader),
         Command::Compare(args) => commands::compare::run(args, &reader),
         Command::Enroll(args) => commands::enroll::run(args, &reader),
         Command::Verify(args) => commands::verify::run(args, &reader),

@@ -61,14 +61,17 @@ pub fn field_lines(object: &Value) -> String {
     });
     let line = |(key, value): (&String, &Value)| match value {
         Value::Object(_) => field_lines(value),
-        _ => format!("{:<20} {}\n", key.replace('_', " "), readable(key, value)),
+        _ => format!("{:<26} {}\n", key.replace('_', " "), readable(key, value)),
     };
     shown.map(line).collect()
 }
 
 pub fn readable(key: &str, value: &Value) -> String {
     match (value, value.as_f64()) {
-        (_, Some(rate)) if key.ends_with("accuracy") || key == "eer" => {
+        (_, Some(rate))
+            if key.ends_with("accuracy")
+                || ["eer", "calibration_error", "false_accept", "miss"].contains(&key) =>
+        {
             format!("{:.2}%", 100.0 * rate)
         }
         (_, Some(whole)) if whole.fract() == 0.0 && whole.abs() < 1e15 => format!("{whole}"),

@@ -28,6 +28,11 @@ impl Bar {
         self.0.set_message(stage.to_owned());
     }
 
+    pub fn count(&self, done: usize, total: usize) {
+        self.start(&self.0.message(), Some(total));
+        self.0.set_position(done as u64);
+    }
+
     pub fn show(&self, progress: Progress<'_>) {
         if self.0.message() != progress.stage {
             self.start(progress.stage, progress.total);

@@ -102,7 +102,7 @@ impl<'a> FitOptions<'a> {
     }
 
     /// Numbers the labels and checks them, the weights and the groups against `samples`.
-    pub(crate) fn targets<L: Ord + Clone>(
+    pub fn targets<L: Ord + Clone>(
         &self,
         labels: &[L],
         samples: usize,
@@ -149,6 +149,12 @@ impl Context<'_> {
         self.proceed()
     }
 
+    /// The same context with one of `parts` equal shares of the memory.
+    #[must_use]
+    pub fn share(&self, parts: usize) -> Self {
+        Self { memory: self.memory / parts, ..*self }
+    }
+
     /// The same context without progress reports, for the many small fits within a larger one.
     #[must_use]
     pub fn quiet(&self) -> Self {
@@ -158,7 +164,7 @@ impl Context<'_> {
     /// The context for one of many fits that run side by side: quiet, with one thread's memory.
     #[must_use]
     pub fn for_one_thread(&self) -> Self {
-        Self { memory: self.memory / rayon::current_num_threads().min(8), ..self.quiet() }
+        self.quiet().share(rayon::current_num_threads().min(8))
     }
 
     /// The context that remains when `needed` bytes are set aside for `what`.

@@ -70,6 +70,14 @@ impl Clip {
         Self { spans: Some(spans), ..self }
     }
 
+    /// The signal of each span, or else the whole signal.
+    pub fn sample_signals(&self) -> Vec<&[f32]> {
+        self.spans.as_ref().map_or_else(
+            || vec![&self.samples[..]],
+            |spans| spans.iter().map(|&span| self.samples_in(span)).collect(),
+        )
+    }
+
     /// The samples within `span`.
     pub fn samples_in(&self, span: Span) -> &[f32] {
         let position = |seconds: f64| {

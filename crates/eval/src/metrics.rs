@@ -1,21 +1,14 @@
-//! Summary figures of predictions against true labels.
+//! Summary figures of predictions.
 
 use std::collections::BTreeMap;
-use std::fmt::Display;
 
-use nalgebra::DMatrix;
-use phonara_core::{Error, Matrix, Result, require};
-use phonara_math::{View, argmax};
 use serde::Serialize;
 
-use crate::Trials;
+use crate::Predictions;
+use crate::predictions::Outcome;
 
-/// Log-probabilities of some samples, with the true class of each.
-#[derive(Clone, Debug)]
-pub struct Predictions {
-    log_probabilities: Matrix<f64>,
-    truth: Vec<usize>,
-}
+/// Equal bins of confidence in the calibration error.
+const BINS: usize = 15;
 
 /// The headline figures. Rates are fractions.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -31,79 +24,146 @@ pub struct Metrics {
     pub top10_accuracy: f64,
     /// The mean of −ln p(true class).
     pub log_loss: f64,
+    /// The mean squared distance of the probabilities from the truth, halved for two classes.
+    pub brier: f64,
+    /// The mean gap between confidence and accuracy, over 15 equal bins of confidence.
+    pub calibration_error: f64,
     /// The area under the ROC curve, if there are two classes and both occur.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub auc: Option<f64>,
 }
 
+/// The figures of one class. A ratio of nothing is 0.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct ClassMetrics {
+    /// Its samples, or their weight.
+    pub support: f64,
+    /// How often it is right when it is predicted.
+    pub precision: f64,
+    /// How often it is predicted when it is right.
+    pub recall: f64,
+    /// The harmonic mean of the two.
+    pub f1: f64,
+}
+
+/// The samples within one range of confidence.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Bin {
+    /// Their share of all samples.
+    pub share: f64,
+    /// Their mean probability for the predicted class.
+    pub confidence: f64,
+    /// How often that class is right.
+    pub accuracy: f64,
+}
+
 impl Predictions {
-    /// Joins the output of `predict_log_proba`, the model's `classes` and the true `labels`.
-    ///
-    /// # Errors
-    /// If the sizes disagree, there are no samples, or a label is not among the classes.
-    pub fn new<L: Ord + Display>(
-        log_probabilities: &DMatrix<f64>,
-        classes: &[L],
-        labels: &[L],
-    ) -> Result<Self> {
-        require::count("labels", log_probabilities.nrows(), labels.len())?;
-        require::count("classes", log_probabilities.ncols(), classes.len())?;
-        if labels.is_empty() {
-            return Err(Error::data("there are no samples to evaluate"));
-        }
-        let numbers: BTreeMap<&L, usize> = classes.iter().zip(0..).collect();
-        let number = |label| {
-            let unseen = || {
-                Error::data(format!(
-                    "the label \"{label}\" was not in the training data, so the model cannot predict it"
-                ))
-            };
-            numbers.get(label).copied().ok_or_else(unseen)
-        };
-        let truth = labels.iter().map(number).collect::<Result<_>>()?;
-        Ok(Self { log_probabilities: View::from_nalgebra(log_probabilities).to_matrix(), truth })
+    fn total_weight(&self) -> f64 {
+        self.outcomes.iter().map(|outcome| outcome.weight).sum()
     }
 
-    fn samples(&self) -> impl Iterator<Item = (&[f64], usize)> {
-        self.log_probabilities.iter_rows().zip(self.truth.iter().copied())
-    }
-
-    fn mean(&self, value: impl Fn(&[f64], usize) -> f64) -> f64 {
-        self.samples().map(|(row, truth)| value(row, truth)).sum::<f64>() / self.truth.len() as f64
+    fn mean(&self, value: impl Fn(&Outcome) -> f64) -> f64 {
+        self.outcomes.iter().map(|outcome| outcome.weight * value(outcome)).sum::<f64>()
+            / self.total_weight()
     }
 
     /// How often the true class is among the `k` most probable. Ties go to the earlier class.
     pub fn top_k_accuracy(&self, k: usize) -> f64 {
-        self.mean(|row, truth| {
-            let ahead = |&(class, &value): &(usize, &f64)| {
-                value > row[truth] || (value == row[truth] && class < truth)
-            };
-            f64::from(row.iter().enumerate().filter(ahead).count() < k)
-        })
+        self.mean(|outcome| f64::from(outcome.rank < k))
     }
 
-    fn balanced_accuracy(&self) -> f64 {
-        let mut counts = vec![(0.0, 0.0); self.log_probabilities.ncols()];
-        for (row, truth) in self.samples() {
-            counts[truth].0 += f64::from(argmax(row) == truth);
-            counts[truth].1 += 1.0;
+    /// The count, or weight, of each pair of a true and a predicted class that occurs.
+    pub fn confusions(&self) -> BTreeMap<(usize, usize), f64> {
+        let mut counts = BTreeMap::new();
+        self.outcomes.iter().for_each(|outcome| {
+            *counts.entry((outcome.truth, outcome.predicted)).or_default() += outcome.weight
+        });
+        counts
+    }
+
+    /// The figures of each class.
+    pub fn per_class(&self) -> Vec<ClassMetrics> {
+        let mut counts = vec![[0.0; 3]; self.class_count];
+        for Outcome { truth, predicted, weight, .. } in &self.outcomes {
+            counts[*truth][0] += weight * f64::from(truth == predicted);
+            counts[*truth][1] += weight;
+            counts[*predicted][2] += weight;
         }
-        counts.retain(|&(_, total)| total > 0.0);
-        counts.iter().map(|(right, total)| right / total).sum::<f64>() / counts.len() as f64
+        let ratio = |part: f64, whole: f64| if whole > 0.0 { part / whole } else { 0.0 };
+        let figures = |[right, support, chosen]: [f64; 3]| ClassMetrics {
+            support,
+            precision: ratio(right, chosen),
+            recall: ratio(right, support),
+            f1: ratio(2.0 * right, support + chosen),
+        };
+        counts.into_iter().map(figures).collect()
+    }
+
+    /// The points of a reliability diagram: the bins of confidence that hold any samples.
+    pub fn reliability(&self) -> Vec<Bin> {
+        let (mut sums, total) = ([Bin::default(); BINS], self.total_weight());
+        for outcome in &self.outcomes {
+            let bin = &mut sums[((outcome.confidence * BINS as f64) as usize).min(BINS - 1)];
+            bin.share += outcome.weight;
+            bin.confidence += outcome.weight * outcome.confidence;
+            bin.accuracy += outcome.weight * f64::from(outcome.rank == 0);
+        }
+        let filled = sums.into_iter().filter(|sum| sum.share > 0.0);
+        filled
+            .map(|sum| Bin {
+                share: sum.share / total,
+                confidence: sum.confidence / sum.share,
+                accuracy: sum.accuracy / sum.share,
+            })
+            .collect()
     }
 
     /// The headline figures.
     pub fn metrics(&self) -> Metrics {
-        let log_odds = || self.samples().map(|(row, truth)| (row[1] - row[0], truth == 1));
+        let recalls: Vec<f64> = self
+            .per_class()
+            .iter()
+            .filter(|class| class.support > 0.0)
+            .map(|class| class.recall)
+            .collect();
         Metrics {
-            samples: self.truth.len(),
+            samples: self.outcomes.len(),
             accuracy: self.top_k_accuracy(1),
-            balanced_accuracy: self.balanced_accuracy(),
+            balanced_accuracy: recalls.iter().sum::<f64>() / recalls.len() as f64,
             top10_accuracy: self.top_k_accuracy(10),
-            log_loss: self.mean(|row, truth| -row[truth]),
-            auc: (self.log_probabilities.ncols() == 2)
-                .then(|| Some(Trials::new(log_odds()).ok()?.auc()))
-                .flatten(),
+            log_loss: self.mean(|outcome| outcome.loss),
+            brier: self.mean(|outcome| outcome.brier),
+            calibration_error: self
+                .reliability()
+                .iter()
+                .map(|bin| bin.share * (bin.confidence - bin.accuracy).abs())
+                .sum(),
+            auc: self.trials().map(|trials| trials.auc()),
         }
+    }
+}
+
+impl Metrics {
+    /// Each figure combined over some runs by `combine`. `None` if there are no runs.
+    pub(crate) fn combine(runs: &[Self], combine: impl Fn(Vec<f64>) -> f64) -> Option<Self> {
+        let of = |figure: fn(&Self) -> f64| combine(runs.iter().map(figure).collect());
+        let aucs: Vec<f64> = runs.iter().filter_map(|run| run.auc).collect();
+        Some(Self {
+            samples: runs.first()?.samples,
+            accuracy: of(|run| run.accuracy),
+            balanced_accuracy: of(|run| run.balanced_accuracy),
+            top10_accuracy: of(|run| run.top10_accuracy),
+            log_loss: of(|run| run.log_loss),
+            brier: of(|run| run.brier),
+            calibration_error: of(|run| run.calibration_error),
+            auc: (!aucs.is_empty()).then(|| combine(aucs)),
+        })
+    }
+
+    /// The mean over some runs, such as the repeats of a cross-validation. `None` if there are none.
+    pub fn mean(runs: &[Predictions]) -> Option<Self> {
+        Self::combine(&runs.iter().map(Predictions::metrics).collect::<Vec<_>>(), |values| {
+            values.iter().sum::<f64>() / values.len() as f64
+        })
     }
 }

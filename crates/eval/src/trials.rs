@@ -6,8 +6,10 @@ use phonara_core::{Error, Result};
 #[derive(Clone, Debug)]
 pub struct Trials {
     /// In ascending order of score.
-    sorted: Vec<(f64, bool)>,
+    sorted: Vec<(f64, bool, f64)>,
+    /// The total weight of each kind.
     targets: f64,
+    impostors: f64,
 }
 
 /// The errors when scores of at least `threshold` are accepted.
@@ -27,32 +29,32 @@ impl Trials {
     /// # Errors
     /// Unless there are claims of both kinds and every score is a number.
     pub fn new(trials: impl IntoIterator<Item = (f64, bool)>) -> Result<Self> {
-        let mut sorted: Vec<_> = trials.into_iter().collect();
-        let targets = sorted.iter().filter(|trial| trial.1).count();
-        if targets == 0 || targets == sorted.len() || sorted.iter().any(|trial| trial.0.is_nan()) {
+        Self::weighted(trials.into_iter().map(|(score, target)| (score, target, 1.0)))
+    }
+
+    pub(crate) fn weighted(trials: impl Iterator<Item = (f64, bool, f64)>) -> Result<Self> {
+        let mut sorted: Vec<_> = trials.collect();
+        let [targets, impostors] = [true, false].map(|kind| weight_of(&sorted, kind));
+        if targets == 0.0 || impostors == 0.0 || sorted.iter().any(|trial| trial.0.is_nan()) {
             return Err(Error::data(
                 "detection needs both true and false claims, with scores that are numbers",
             ));
         }
         sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        Ok(Self { sorted, targets: targets as f64 })
-    }
-
-    fn impostors(&self) -> f64 {
-        self.sorted.len() as f64 - self.targets
+        Ok(Self { sorted, targets, impostors })
     }
 
     /// The points of the DET and ROC curves, from accepting everything to accepting nothing.
     pub fn operating_points(&self) -> Vec<OperatingPoint> {
-        let (mut accepted, mut missed, mut points) = (self.impostors(), 0.0, Vec::new());
+        let (mut accepted, mut missed, mut points) = (self.impostors, 0.0, Vec::new());
         for tied in self.sorted.chunk_by(|a, b| a.0 == b.0) {
             points.push(OperatingPoint {
                 threshold: tied[0].0,
-                false_accept: accepted / self.impostors(),
+                false_accept: accepted / self.impostors,
                 miss: missed / self.targets,
             });
-            let targets = tied.iter().filter(|trial| trial.1).count() as f64;
-            (accepted, missed) = (accepted - (tied.len() as f64 - targets), missed + targets);
+            (accepted, missed) =
+                (accepted - weight_of(tied, false), missed + weight_of(tied, true));
         }
         points.push(OperatingPoint { threshold: f64::INFINITY, false_accept: 0.0, miss: 1.0 });
         points
@@ -90,13 +92,18 @@ impl Trials {
     /// 1 is no better than silence.
     pub fn cllr(&self) -> f64 {
         let softplus = |x: f64| x.max(0.0) + (-x.abs()).exp().ln_1p();
-        let cost = |&(score, target): &(f64, bool)| {
-            if target {
-                softplus(-score) / self.targets
-            } else {
-                softplus(score) / self.impostors()
-            }
+        let cost = |&(score, target, weight): &(f64, bool, f64)| {
+            weight
+                * if target {
+                    softplus(-score) / self.targets
+                } else {
+                    softplus(score) / self.impostors
+                }
         };
         self.sorted.iter().map(cost).sum::<f64>() / (2.0 * std::f64::consts::LN_2)
     }
+}
+
+fn weight_of(trials: &[(f64, bool, f64)], target: bool) -> f64 {
+    trials.iter().filter(|trial| trial.1 == target).map(|trial| trial.2).sum()
 }

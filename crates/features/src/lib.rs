@@ -28,6 +28,7 @@ mod segments;
 mod spectrum;
 mod stream;
 mod vad;
+pub mod voice;
 
 pub use cmvn::Cmvn;
 pub use deltas::{DeltaStream, Deltas};

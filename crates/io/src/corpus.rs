@@ -27,11 +27,15 @@ pub struct Entry {
     pub speaker: Option<String>,
     /// The stretch to use. Its end is infinite if only a start was given.
     pub span: Option<Span>,
+    /// The speaker's age, if the manifest has a number for it.
+    pub age: Option<f64>,
+    /// The speaker's sex, as the manifest writes it.
+    pub sex: Option<String>,
 }
 
 impl Entry {
     fn whole(path: PathBuf) -> Self {
-        Self { path, label: None, speaker: None, span: None }
+        Self { path, label: None, speaker: None, span: None, age: None, sex: None }
     }
 }
 
@@ -90,6 +94,8 @@ fn from_manifest(text: &str, folder: &Path) -> Result<Vec<Entry>> {
     let (labels, speakers) = (sheet.names("label")?, sheet.names("speaker")?);
     let (start, end) = (sheet.column("start")?, sheet.column("end")?);
     let mark = sheet.decimal_mark(&[start, end].into_iter().flatten().collect::<Vec<_>>());
+    let (age, sex) = (sheet.column("age")?, sheet.column("sex")?);
+    let age_mark = sheet.decimal_mark(age.as_slice());
     let entry = |row: usize| {
         let time = |column: Option<usize>| {
             column
@@ -114,7 +120,10 @@ fn from_manifest(text: &str, folder: &Path) -> Result<Vec<Entry>> {
             cell => folder.join(cell.replace('\\', "/")),
         };
         let pick = |names: &Option<Vec<String>>| names.as_ref().map(|names| names[row].clone());
-        Ok(Entry { path, label: pick(&labels), speaker: pick(&speakers), span })
+        let age = age.and_then(|column| sheet.number(row, column, age_mark).ok());
+        let sex =
+            sex.map(|column| text::name(sheet.cell(row, column))).filter(|sex| !sex.is_empty());
+        Ok(Entry { path, label: pick(&labels), speaker: pick(&speakers), span, age, sex })
     };
     (0..sheet.len()).map(entry).collect()
 }

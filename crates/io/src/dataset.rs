@@ -22,6 +22,10 @@ pub struct Place {
     pub span: Span,
     /// The file's own sample rate.
     pub sample_rate: u32,
+    /// The speaker's age, if it is known.
+    pub age: Option<f64>,
+    /// The speaker's sex, if it is known.
+    pub sex: Option<String>,
 }
 
 /// Audio samples with their labels. Each recording is decoded when it is used, and not kept.
@@ -154,6 +158,8 @@ impl Corpus {
                 path: path.clone(),
                 span,
                 sample_rate,
+                age: entry.age,
+                sex: entry.sex.clone(),
             }));
             sources.push((entry.path, spans.collect()));
         }

@@ -56,22 +56,7 @@ impl<T: Real> KernelBlock<T> {
                 .zip(values)
                 .for_each(|(target, value)| *target = T::of(value));
         }
-        let (rows, width) = (x.nrows(), x.ncols());
-        let mut extended = scratch.take::<T>(rows, width + 2);
-        for (i, target) in extended.iter_rows_mut().enumerate() {
-            let (values, tail) = target.split_at_mut(width);
-            match x.contiguous_row(i) {
-                Some(row) => values.copy_from_slice(row),
-                None => values.iter_mut().enumerate().for_each(|(j, value)| *value = x.at(i, j)),
-            }
-            tail.copy_from_slice(&[T::one(), dot(values, values)]);
-        }
-        product(
-            ViewMut::row_major(target, self.landmarks.nrows(), rows),
-            self.extended.view(),
-            extended.t(),
-        );
-        scratch.give(extended);
+        self.fill_arguments(x, target, scratch);
         match self.kernel {
             Kernel::Rbf { .. } => {
                 // Rounding can make the squared distance between close rows negative.
@@ -88,6 +73,26 @@ impl<T: Real> KernelBlock<T> {
             Kernel::Polynomial { degree, .. } => raise(target, degree),
             _ => {}
         }
+    }
+
+    /// Like [`fill`](Self::fill) for a built-in kernel, but before its exponential or power.
+    pub fn fill_arguments(&self, x: View<'_, T>, target: &mut [T], scratch: &mut Scratch) {
+        let (rows, width) = (x.nrows(), x.ncols());
+        let mut extended = scratch.take::<T>(rows, width + 2);
+        for (i, target) in extended.iter_rows_mut().enumerate() {
+            let (values, tail) = target.split_at_mut(width);
+            match x.contiguous_row(i) {
+                Some(row) => values.copy_from_slice(row),
+                None => values.iter_mut().enumerate().for_each(|(j, value)| *value = x.at(i, j)),
+            }
+            tail.copy_from_slice(&[T::one(), dot(values, values)]);
+        }
+        product(
+            ViewMut::row_major(target, self.landmarks.nrows(), rows),
+            self.extended.view(),
+            extended.t(),
+        );
+        scratch.give(extended);
     }
 
     /// Kernel values with one row for each landmark, in a matrix taken from `scratch`.

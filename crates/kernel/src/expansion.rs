@@ -85,6 +85,12 @@ impl<T: Real> Expansion<T> {
         self.intercepts.len()
     }
 
+    /// Multiplies every function by `factor`.
+    pub fn scale(&mut self, factor: f64) {
+        self.terms.iter_mut().for_each(|term| term.weights.scale(T::of(factor)));
+        self.intercepts.iter_mut().for_each(|intercept| *intercept *= factor);
+    }
+
     /// The number of kernel values in one prediction.
     pub fn landmark_count(&self) -> usize {
         self.terms.iter().flat_map(|term| &term.block).map(|block| block.landmarks().nrows()).sum()

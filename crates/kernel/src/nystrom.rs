@@ -55,12 +55,27 @@ impl Nystrom {
             "a map for each class needs a model that scores classes",
         )?;
         let (scaler, kernel) = self.prepare(x, y, 2 * size_of::<f64>(), context)?;
-        let landmarks = Candidates { x, y, scaler: &scaler, kernel: &kernel, seed: self.seed }
-            .choose(self.selection, self.landmarks, context)?;
+        let landmarks =
+            Self { kernel: kernel.clone(), ..self.clone() }.landmarks(x, y, &scaler, context)?;
         Ok(Basis::new(scaler, kernel, &landmarks)?.0)
     }
 
-    /// Checks the settings against a need of `bytes` for each pair of landmarks.
+    /// The landmarks alone, among or between the rows as `scaler` gives them.
+    pub fn landmarks<T: Real>(
+        &self,
+        x: &Rows<'_>,
+        y: &Targets,
+        scaler: &Scaler,
+        context: &Context<'_>,
+    ) -> Result<Matrix<T>> {
+        require::nonzero("landmarks", self.landmarks)?;
+        Candidates { x, y, scaler, kernel: &self.kernel, seed: self.seed }.choose(
+            self.selection,
+            self.landmarks,
+            context,
+        )
+    }
+
     fn prepare(
         &self,
         x: &Rows<'_>,
@@ -68,16 +83,23 @@ impl Nystrom {
         bytes: usize,
         context: &Context<'_>,
     ) -> Result<(Scaler, Kernel)> {
-        require::nonzero("landmarks", self.landmarks)?;
-        let count = self.landmarks.min(x.nrows());
-        let what = format!("the kernel matrix of {count} landmarks");
-        context.reserve(
-            count.saturating_mul(count).saturating_mul(bytes),
-            what,
-            "use the fixed-size form with fewer landmarks, or more memory",
-        )?;
+        self.check_memory(x.nrows(), bytes, context)?;
         context.advance("landmarks", 0, None)?;
         self.kernel.adapt(x, &y.weights, self.standardize)
+    }
+
+    /// Fails unless there are landmarks, and the budget has `bytes` for each pair of them.
+    pub fn check_memory(&self, rows: usize, bytes: usize, context: &Context<'_>) -> Result<()> {
+        require::nonzero("landmarks", self.landmarks)?;
+        let count = self.landmarks.min(rows);
+        let what = format!("the kernel matrix of {count} landmarks");
+        context
+            .reserve(
+                count.saturating_mul(count).saturating_mul(bytes),
+                what,
+                "use the fixed-size form with fewer landmarks, or more memory",
+            )
+            .map(drop)
     }
 
     /// The scaler, the settled kernel and the landmarks of each class: half of the number each if

@@ -30,23 +30,30 @@ pub(crate) struct Design<'a, T: Real> {
 }
 
 impl<'a, T: Real> Design<'a, T> {
-    /// Caches as many tiles of the given rows as fit into the context's memory.
-    pub(crate) fn new(
-        map: &'a FeatureMap<T>,
-        x: &'a Rows<'a>,
-        rows: &[usize],
-        context: &Context<'_>,
-    ) -> Result<Self> {
+    /// The design of the given rows, with no tile cached yet.
+    pub(crate) fn uncached(map: &'a FeatureMap<T>, x: &'a Rows<'a>, rows: &[usize]) -> Self {
         let runs: Vec<&[usize]> = rows.chunks(RUN).collect();
         let order = permutation(runs.len(), &mut generator(0, 0))
             .into_iter()
             .flat_map(|run| runs[run])
             .copied()
             .collect();
-        let mut design = Self { map, x, order, cache: Matrix::default() };
+        Self { map, x, order, cache: Matrix::default() }
+    }
 
-        let width = map.tile_width();
-        let cached = rows.len().min(context.memory / (TILE * width * size_of::<T>()) * TILE);
+    /// Caches as many tiles as fit into the context's memory.
+    pub(crate) fn cache(&mut self, context: &Context<'_>) -> Result<()> {
+        self.cache_with(context, Self::fill)
+    }
+
+    /// The same, with a quicker way to `fill` a tile.
+    pub(crate) fn cache_with(
+        &mut self,
+        context: &Context<'_>,
+        fill: impl Fn(&Self, Range<usize>, &mut [T], &mut Scratch) + Sync,
+    ) -> Result<()> {
+        let width = self.map.tile_width();
+        let cached = self.len().min(context.memory / (TILE * width * size_of::<T>()) * TILE);
         let mut cache = Matrix::zeros(cached, width);
         let tasks =
             parallel::blocks(cached, TASK).zip(cache.as_mut_slice().chunks_mut(TASK * width));
@@ -54,24 +61,19 @@ impl<'a, T: Real> Design<'a, T> {
             for (start, tile) in
                 positions.clone().step_by(TILE).zip(target.chunks_mut(TILE * width))
             {
-                design.fill(start..start + tile.len() / width, tile, scratch);
+                fill(self, start..start + tile.len() / width, tile, scratch);
             }
             context.advance("kernel", positions.end, Some(cached))
         })?;
-        design.cache = cache;
-        Ok(design)
+        self.cache = cache;
+        Ok(())
     }
 
     pub(crate) fn len(&self) -> usize {
         self.order.len()
     }
 
-    fn fill(
-        &self,
-        positions: impl ExactSizeIterator<Item = usize>,
-        tile: &mut [T],
-        scratch: &mut Scratch,
-    ) {
+    fn fill(&self, positions: Range<usize>, tile: &mut [T], scratch: &mut Scratch) {
         let scaled = self.map.scaler().read::<T>(
             self.x,
             positions.map(|position| self.order[position]),

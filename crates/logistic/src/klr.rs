@@ -10,14 +10,17 @@ use phonara_math::Real;
 use crate::contests::PooledFit;
 use crate::feature_map::FeatureMap;
 use crate::training::Training;
-use crate::{LogisticModel, Solver, dual};
+use crate::{LogisticModel, Solver, dual, tuning};
 
-const DEFAULT_LANDMARKS: usize = 2000;
+pub(crate) const DEFAULT_LANDMARKS: usize = 2000;
 /// Landmarks in each model of a pair of classes, as in the paper.
 const PAIR_LANDMARKS: usize = 1000;
-const DEFAULT_PENALTY: f64 = 1.0 / 30.0;
+pub(crate) const DEFAULT_PENALTY: f64 = 1.0 / 30.0;
 
 /// Fixed-size kernel logistic regression: logistic regression on a [`Nystrom`] map.
+///
+/// Whichever of width, penalty and number of landmarks is not given is chosen on held-out groups,
+/// and the report says what was chosen.
 ///
 /// Fitting takes time in proportion to rows × landmarks, and a prediction to the landmarks alone.
 #[derive(Clone, Debug)]
@@ -28,6 +31,8 @@ pub struct Klr {
     pub(crate) landmarks: Option<usize>,
     pub(crate) selection: Option<Selection>,
     pub(crate) standardize: bool,
+    tune: bool,
+    pub(crate) calibrate: bool,
     pub(crate) seed: u64,
     pub(crate) training: Training,
 }
@@ -41,6 +46,8 @@ impl Klr {
             landmarks: None,
             selection: None,
             standardize: true,
+            tune: true,
+            calibrate: true,
             seed: 0,
             training: Training::default(),
         }
@@ -74,6 +81,18 @@ impl Klr {
     /// Whether columns are standardised before the kernel.
     pub fn standardize(self, standardize: bool) -> Self {
         Self { standardize, ..self }
+    }
+
+    /// Whether open settings are chosen on held-out groups. If not, γ is one over the mean squared
+    /// distance between rows, the penalty is 1/30, and there are 2,000 landmarks.
+    pub fn tune(self, tune: bool) -> Self {
+        Self { tune, ..self }
+    }
+
+    /// Whether a temperature is fitted along with a penalty that is not given. With a given
+    /// penalty, the model is the plain optimum.
+    pub fn calibrate(self, calibrate: bool) -> Self {
+        Self { calibrate, ..self }
     }
 
     /// The seed of every random choice.
@@ -125,6 +144,45 @@ impl Klr {
             FeatureMap::Nystrom(self.nystrom(DEFAULT_LANDMARKS)?.basis(x, y, context)?)
         };
         self.fit_on(&map, x, y, context)
+    }
+
+    pub(crate) fn has_open_gamma(&self) -> bool {
+        self.gamma.is_none()
+            && matches!(
+                self.kernel,
+                Kernel::Rbf { gamma: None } | Kernel::Polynomial { gamma: None, .. }
+            )
+    }
+
+    fn wants_tuning(&self) -> bool {
+        let is_plain =
+            self.training.solver == Solver::Auto && self.selection != Some(Selection::PerClassMap);
+        self.tune && is_plain && (self.has_open_gamma() || self.training.penalty.is_none())
+    }
+
+    fn fit_tuned<T: Real>(
+        &self,
+        x: &Rows<'_>,
+        y: &Targets,
+        context: &Context<'_>,
+    ) -> Result<(Expansion<T>, Report)> {
+        self.nystrom(1)?.check_memory(x.nrows(), 2 * size_of::<f64>(), context)?;
+        let Some(choice) =
+            self.wants_tuning().then(|| tuning::choose(self, x, y, context)).transpose()?.flatten()
+        else {
+            return self.fit_fixed_size(x, y, context);
+        };
+        let mut chosen = Self { gamma: choice.gamma, ..self.clone() }
+            .penalty(choice.penalty)
+            .landmarks(choice.landmarks);
+        // The penalty itself is only known to within a factor of five.
+        chosen.training.tolerance.get_or_insert(2e-4);
+        let (mut expansion, mut report) = chosen.fit_fixed_size(x, y, context)?;
+        if let Some(sharpness) = choice.sharpness {
+            expansion.scale(sharpness);
+            report = report.with("temperature", sharpness.recip());
+        }
+        Ok((expansion, report))
     }
 
     fn fit_exact(
@@ -187,7 +245,7 @@ impl Estimator<Row> for Klr {
         self.training.validate()?;
         let (expansion, report) = match self.training.solver {
             Solver::Dual => ByPrecision::Double(self.fit_exact(&x, y, context)?),
-            _ => in_precision_of!(x, T => self.fit_fixed_size::<T>(&x, y, context)?),
+            _ => in_precision_of!(x, T => self.fit_tuned::<T>(&x, y, context)?),
         }
         .unzip();
         Ok((LogisticModel { expansion, class_count: y.class_count }, report))

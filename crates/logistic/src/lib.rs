@@ -15,6 +15,7 @@ mod model;
 mod newton;
 mod objective;
 mod preconditioner;
+mod tuning;
 
 pub use klr::Klr;
 pub use linear::LogisticRegression;

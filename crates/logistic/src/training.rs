@@ -151,6 +151,30 @@ impl Training {
         }
     }
 
+    /// Two classes have one logit, so that the penalty means the same as in other libraries.
+    fn outputs(&self, classes: usize) -> usize {
+        classes - usize::from(self.reference_class || classes == 2)
+    }
+
+    pub(crate) fn objective<'a, T: Real>(
+        &self,
+        design: &'a Design<'a, T>,
+        targets: &'a Targets,
+        penalty: f64,
+        context: &'a Context<'a>,
+    ) -> Objective<'a, T> {
+        let intercept_penalty = if self.reference_class { penalty } else { 0.0 };
+        Objective {
+            design,
+            targets,
+            rows: design.len(),
+            outputs: self.outputs(targets.class_count),
+            penalty,
+            intercept_penalty,
+            context,
+        }
+    }
+
     pub(crate) fn fit<T: Real>(
         &self,
         map: &FeatureMap<T>,
@@ -172,8 +196,7 @@ impl Training {
         penalty: f64,
         context: &Context<'_>,
     ) -> Result<(Matrix<f64>, Report)> {
-        // Two classes have one logit, so that the penalty means the same as in other libraries.
-        let outputs = y.class_count - usize::from(self.reference_class || y.class_count == 2);
+        let outputs = self.outputs(y.class_count);
         let rows = y.weighted_samples();
         let hessian = match self.solver {
             Solver::Newton => newton::bytes(map.width(), outputs),
@@ -186,17 +209,10 @@ impl Training {
             "use the default solver, or the fixed-size form with fewer landmarks",
         )?;
         let for_tiles = reserve_solver_memory(map, rows.len(), outputs, &rest)?;
-        let design = Design::new(map, x, &rows, &for_tiles)?;
+        let mut design = Design::uncached(map, x, &rows);
+        design.cache(&for_tiles)?;
         let targets = y.reweighted(&self.class_weights)?.select(&design.order);
-        let objective = Objective {
-            design: &design,
-            targets: &targets,
-            rows: design.len(),
-            outputs,
-            penalty,
-            intercept_penalty: if self.reference_class { penalty } else { 0.0 },
-            context,
-        };
+        let objective = self.objective(&design, &targets, penalty, context);
 
         let stopping = self.stopping(rows.len() * map.width() * outputs);
         let Solution { parameters, mut report } = match (map, self.solver) {

@@ -21,6 +21,7 @@ use serde_json::Value;
 
 use crate::phones::PhoneFrameMap;
 use crate::speakers::SpeakerModel;
+use crate::voice::VoiceFeatureMap;
 use crate::{Input, InputKind};
 
 /// A classifier of any algorithm, with its labels as text.
@@ -49,8 +50,8 @@ pub enum Task {
     Phones,
     /// Speakers, who can also be verified and enrolled.
     Speakers,
-    /// Whole recordings.
-    Utterances,
+    /// Whole recordings, such as sustained vowels.
+    Voice,
     /// Rows or sequences of features.
     Table,
 }
@@ -81,6 +82,7 @@ fn restore_step(part: &Part) -> Result<Arc<Step>> {
     match part.kind() {
         "extractor" => step::<Clip, Extractor>(part),
         "phone_frames" => step::<Clip, PhoneFrameMap>(part),
+        "voice_features" => step::<Clip, VoiceFeatureMap>(part),
         "cmvn" => step::<Sequence, Cmvn>(part),
         "deltas" => step::<Sequence, Deltas>(part),
         "segment_pooling" => step::<Sequence, SegmentPooling>(part),
@@ -180,7 +182,7 @@ impl AnyModel {
             (None, _) => Task::Table,
             _ if self.speakers.is_some() => Task::Speakers,
             (Some(_), Some(_)) => Task::Phones,
-            (Some(_), None) => Task::Utterances,
+            (Some(_), None) => Task::Voice,
         }
     }
 

@@ -7,6 +7,7 @@ pub mod phones;
 mod rate;
 pub mod speakers;
 pub mod synthetic;
+pub mod voice;
 
 pub use any_estimator::AnyEstimator;
 pub use any_model::{AnyClassifier, AnyModel, Task, load};

@@ -17,7 +17,7 @@ pub type PhonePipeline<E> = Pipeline<PhoneFrames, Pipeline<SegmentPooling, E>>;
 
 /// The best phone model. It takes clips with one span for each phone.
 pub fn recommended() -> PhonePipeline<Klr> {
-    paper(Klr::rbf())
+    paper(Klr::rbf().tune(false))
 }
 
 /// The KLR paper's 181 features for each segment, followed by `classifier`.

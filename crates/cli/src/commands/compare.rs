@@ -7,8 +7,9 @@ use phonara::io::Reader;
 use phonara::tasks::Input;
 use serde_json::{Value, json};
 
-use crate::commands::{evaluate, train};
+use crate::commands::train;
 use crate::data::Data;
+use crate::evaluation::Evaluation;
 use crate::failure::Failure;
 use crate::output::{Output, merged, readable};
 use crate::recipe::{Recipe, Shared, TaskName};
@@ -71,7 +72,8 @@ pub fn run(args: &Args, reader: &Reader) -> Result<Output, Failure> {
         let recipe = Recipe::with_options(options, &args.shared);
         let classifier = train::fit(&recipe.estimator(args.task, reader)?, &recipe, &training)?;
         let test = Data::read_for(&classifier, &args.test, reader)?;
-        let figures = evaluate::figures(&classifier, &test).map_err(|error| test.blame(error))?;
+        let figures =
+            Evaluation::of_model(&classifier, &test).map_err(|error| test.blame(error))?.figures();
         let (fit_seconds, bytes) =
             (classifier.report().fit_seconds, classifier.to_model_file()?.to_bytes()?.len());
         models.push(merged(json!({ "name": name, "options": options, "fit_seconds": fit_seconds, "model_bytes": bytes }), figures));

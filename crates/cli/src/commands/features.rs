@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use phonara::features::Analysis;
+use phonara::features::voice::{PitchRange, VoiceMeasures};
 use phonara::io::{Reader, numpy};
 use phonara::prelude::*;
 use phonara::tasks::{InputKind, Task};
@@ -12,15 +13,16 @@ use serde_json::json;
 
 use crate::data::Data;
 use crate::failure::Failure;
-use crate::output::{Output, check_destination};
+use crate::output::{Output, check_destination, text_cell};
+use crate::picture;
 use crate::progress::Bar;
 
 #[derive(clap::Args)]
 pub struct Args {
     kind: FeatureKind,
-    /// One recording; for `segments`, also a manifest or folder
+    /// One recording; for `segments` and `voice`, also a manifest or folder
     input: PathBuf,
-    /// The file to write: NPY for frames, NPZ for segments
+    /// The file to write: NPY for frames, NPZ for segments, CSV for voice; or a picture, .svg or .png
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// Whose defaults `mfcc` and `fbank` follow [default: kaldi]
@@ -43,6 +45,8 @@ enum FeatureKind {
     Plp,
     /// One vector for each labelled segment
     Segments,
+    /// Pitch, jitter, shimmer and noise of each whole recording
+    Voice,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -65,6 +69,7 @@ pub fn run(args: &Args, reader: &Reader) -> Result<Output, Failure> {
     let _bar = Bar::new("features");
     let (rows, columns) = match args.kind {
         FeatureKind::Segments => segments(args, reader)?,
+        FeatureKind::Voice => voice(args, reader)?,
         _ => frames(args, reader)?,
     };
     Ok(Output::fields(json!({ "rows": rows, "columns": columns })))
@@ -85,7 +90,9 @@ fn frames(args: &Args, reader: &Reader) -> Result<(usize, usize), Failure> {
     let frames =
         clip.validate().and_then(|()| analysis.plan().map_err(Error::data)?.extract(&clip.samples));
     let frames = frames.map_err(|error| error.in_file(&args.input))?;
-    numpy::write_npy(&args.output, &frames)?;
+    if !args.draw(&frames, ("seconds", clip.duration()))? {
+        numpy::write_npy(&args.output, &frames)?;
+    }
     Ok(frames.shape())
 }
 
@@ -111,6 +118,64 @@ fn segments(args: &Args, reader: &Reader) -> Result<(usize, usize), Failure> {
         }
     };
     let x = compute().map_err(|error| data.blame(error))?;
-    numpy::write_npz(&args.output, &x, data.labels()?, data.speakers.as_deref())?;
+    if !args.draw(&x, ("segments", x.nrows() as f64))? {
+        numpy::write_npz(&args.output, &x, data.labels()?, data.speakers.as_deref())?;
+    }
     Ok(x.shape())
+}
+
+/// A measure that cannot be taken is an empty cell.
+fn voice(args: &Args, reader: &Reader) -> Result<(usize, usize), Failure> {
+    let data = Data::read(Task::Voice, &args.input, reader)?;
+    check_destination(&args.output, data.files())?;
+    let measures = Clip::unwrap(data.input.clone())?
+        .map(|_, clip| Ok(VoiceMeasures::of(clip, PitchRange::default())?.named()))?;
+    let names = VoiceMeasures::default().named().map(|(name, _)| name);
+    let values = Matrix::from_fn(measures.len(), names.len(), |i, j| {
+        measures[i][j].1.unwrap_or(f64::NAN) as f32
+    });
+    if args.draw(&values, ("recordings", values.nrows() as f64))? {
+        return Ok(values.shape());
+    }
+    let folder = if args.input.is_dir() { Some(args.input.as_path()) } else { args.input.parent() };
+    let known = [("label", &data.labels), ("speaker", &data.speakers)]
+        .map(|(name, column)| Some((name, column.as_ref()?)));
+    phonara::files::replace(&args.output, |file| {
+        let mut writer = csv::Writer::from_writer(file);
+        writer
+            .serialize((
+                "path",
+                known.iter().flatten().map(|column| column.0).collect::<Vec<_>>(),
+                names,
+            ))
+            .map_err(Error::data)?;
+        for (row, (place, measures)) in data.places.iter().zip(&measures).enumerate() {
+            let path = folder
+                .and_then(|folder| place.path.strip_prefix(folder).ok())
+                .unwrap_or(&place.path);
+            let texts: Vec<String> =
+                known.iter().flatten().map(|column| text_cell(&column.1[row])).collect();
+            writer
+                .serialize((
+                    text_cell(&path.to_string_lossy()),
+                    texts,
+                    measures.map(|(_, value)| value),
+                ))
+                .map_err(Error::data)?;
+        }
+        Ok(writer.flush()?)
+    })?;
+    Ok(values.shape())
+}
+
+impl Args {
+    /// Draws the features if the output is named like a picture, and says whether it is.
+    fn draw(&self, values: &Matrix<f32>, across: (&str, f64)) -> phonara::Result<bool> {
+        let wanted = picture::is_wanted(&self.output);
+        if wanted {
+            let title = self.input.file_name().unwrap_or_default().to_string_lossy();
+            picture::write(&self.output, values, self.kind == FeatureKind::Fbank, &title, across)?;
+        }
+        Ok(wanted)
+    }
 }

@@ -1,6 +1,7 @@
 //! One module for each command.
 
 pub mod compare;
+pub mod cross_validate;
 pub mod demo;
 pub mod enroll;
 pub mod evaluate;

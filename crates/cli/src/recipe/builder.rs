@@ -100,6 +100,7 @@ impl Builder {
         let klr = Klr::new(self.kernel())
             .class_weights(self.class_weights())
             .standardize(self.standardize)
+            .calibrate(self.calibrate)
             .seed(self.seed);
         configure!(
             self,
@@ -112,6 +113,13 @@ impl Builder {
             max_iterations,
             tolerance
         )
+    }
+
+    fn lr(&self) -> LogisticRegression {
+        let lr = LogisticRegression::new()
+            .class_weights(self.class_weights())
+            .standardize(self.standardize);
+        configure!(self, lr, penalty, solver, reference_class, max_iterations, tolerance)
     }
 
     /// A many-class estimator, under the scheme that was asked for.
@@ -147,20 +155,7 @@ impl Builder {
     fn classifier(&self, model: ModelName) -> Option<AnyEstimator> {
         Some(match model {
             ModelName::Klr => self.with_scheme(self.klr()),
-            ModelName::Lr => {
-                let lr = LogisticRegression::new()
-                    .class_weights(self.class_weights())
-                    .standardize(self.standardize);
-                self.with_scheme(configure!(
-                    self,
-                    lr,
-                    penalty,
-                    solver,
-                    reference_class,
-                    max_iterations,
-                    tolerance
-                ))
-            }
+            ModelName::Lr => self.with_scheme(self.lr()),
             ModelName::Svm => self.svm(),
             ModelName::Lda => self.with_scheme(configure!(
                 self,
@@ -184,6 +179,22 @@ impl Builder {
             }
             _ => AnyEstimator::new(phones::paper(self.classifier(model)?)),
         })
+    }
+
+    /// Every model weights the classes equally.
+    pub fn voice(&self, model: ModelName) -> Option<AnyEstimator> {
+        let weighs_classes =
+            matches!(model, ModelName::Klr | ModelName::Lr | ModelName::Svm | ModelName::Mlp);
+        self.left.borrow_mut().balance = weighs_classes.then_some(true);
+        let has_penalty = self.left.borrow().penalty.is_some();
+        let classifier = match model {
+            ModelName::Lr if !has_penalty => {
+                self.with_scheme(voice::tuned_penalty(self.lr()).seed(self.seed))
+            }
+            _ if weighs_classes => self.classifier(model)?,
+            _ => AnyEstimator::new::<Row>(voice::EqualClasses(self.classifier(model)?)),
+        };
+        Some(AnyEstimator::new(voice::with_classifier(classifier)))
     }
 
     /// Mixtures and perceptrons take sequences frame by frame. The models of rows take them pooled.

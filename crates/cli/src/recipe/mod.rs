@@ -128,6 +128,7 @@ impl Recipe {
         let estimator = match task {
             TaskName::Phones => builder.phones(model),
             TaskName::Speakers => builder.speakers(model, reader)?,
+            TaskName::Voice => builder.voice(model),
             TaskName::Table => builder.table(model),
         };
         let (model, task) = (name_of(model), name_of(task));

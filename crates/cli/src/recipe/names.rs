@@ -23,6 +23,8 @@ names!(TaskName for Task {
     Phones,
     /// Who speaks in each recording
     Speakers,
+    /// The condition of a voice, from a sustained vowel; for research, not diagnosis
+    Voice,
     /// Rows or sequences of features
     Table,
 });
@@ -40,7 +42,11 @@ names!(CouplingName for Coupling {
 
 impl TaskName {
     pub fn default_model(self) -> ModelName {
-        if self == Self::Speakers { ModelName::Hybrid } else { ModelName::Klr }
+        match self {
+            Self::Speakers => ModelName::Hybrid,
+            Self::Voice => ModelName::Lr,
+            Self::Phones | Self::Table => ModelName::Klr,
+        }
     }
 }
 

@@ -14,7 +14,9 @@ use super::speech::{BANDS, random_channel};
 const CONTEXT: [isize; 3] = [-3, 0, 3];
 /// The strength of the random channels in training. They keep the network from telling speakers
 /// apart by their microphones.
-const CHANNEL: f32 = 0.8;
+const CHANNEL: f32 = 1.0;
+/// The deviation of the noise on its scaled inputs in training.
+const NOISE: f64 = 0.25;
 /// One speaker gives at most this many frames, so that long recordings do not dominate.
 const FRAMES_PER_SPEAKER: usize = 10_000;
 /// Frames that training sees in all, repeats included, unless the epochs are given.
@@ -77,6 +79,7 @@ impl Examples<f32> for TrainingFrames<'_> {
             let (speech, frame) = self.frames[sample];
             splice(speech, frame, &random_channel(CHANNEL, generator), &self.scaler, row);
         }
+        phonara_math::add_noise(rows.as_mut_slice(), NOISE, generator);
         rows
     }
 }

@@ -9,7 +9,7 @@ use super::expert::{Comparison, Voice};
 use super::speech::MIXTURE_WIDTH;
 
 /// Frames that move a component half-way to their mean.
-const RELEVANCE: f32 = 16.0;
+const RELEVANCE: f32 = 24.0;
 /// Background components evaluated for each frame.
 const TOP: usize = 3;
 /// Frames on which the background model is trained, shared evenly among the speakers.

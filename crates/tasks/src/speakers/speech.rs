@@ -48,10 +48,7 @@ impl Speech {
             let samples = resample(samples, clip.sample_rate, extractor.framing().sample_rate)?;
             Self::of_bands(extractor.extract(&samples)?)
         };
-        match &clip.spans {
-            Some(spans) => spans.iter().map(|&span| hear(clip.samples_in(span))).collect(),
-            None => Ok(vec![hear(&clip.samples)?]),
-        }
+        clip.sample_signals().into_iter().map(hear).collect()
     }
 
     fn of_bands(mut bands: Matrix<f32>) -> Result<Self> {

@@ -1,0 +1,97 @@
+//! Choosing among settings of any estimator, on held-out groups.
+
+use phonara_core::calibration::HeldOut;
+use phonara_core::splits::inner_folds;
+use phonara_core::{ClassWeights, Context, Estimator, Kind, Report, Result, Targets, require};
+
+/// Folds are tried until this many samples have been held out.
+const ENOUGH: usize = 2000;
+
+/// An estimator that tries every combination of some settings by cross-validation, and fits the
+/// one with the lowest log-loss. The report's details name the chosen values.
+///
+/// ```
+/// # use phonara_eval::Search;
+/// # #[derive(Clone)] struct Svm;
+/// # impl Svm { fn cost(self, _: f64) -> Self { self } fn gamma(self, _: f64) -> Self { self } }
+/// let search = Search::new(Svm).vary("cost", [1.0, 10.0], Svm::cost).vary("gamma", [0.01, 0.1], Svm::gamma);
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Search<E> {
+    /// Each candidate, with the name and value of what was set.
+    candidates: Vec<(E, Vec<(&'static str, f64)>)>,
+    class_weights: ClassWeights,
+    seed: u64,
+}
+
+impl<E: Clone> Search<E> {
+    /// A search whose only candidate is `estimator`.
+    pub fn new(estimator: E) -> Self {
+        Self {
+            candidates: vec![(estimator, Vec::new())],
+            class_weights: ClassWeights::Uniform,
+            seed: 0,
+        }
+    }
+
+    /// Tries each candidate so far with each of `values`. The report holds a number as it is, and
+    /// any other value as its position in `values`.
+    pub fn vary<V: Clone + ToString>(
+        self,
+        name: &'static str,
+        values: impl IntoIterator<Item = V>,
+        set: impl Fn(E, V) -> E,
+    ) -> Self {
+        let mut candidates = Vec::new();
+        for (position, value) in values.into_iter().enumerate() {
+            let note = (name, value.to_string().parse().unwrap_or(position as f64));
+            candidates.extend(self.candidates.iter().map(|(estimator, notes)| {
+                (set(estimator.clone(), value.clone()), [&notes[..], &[note]].concat())
+            }));
+        }
+        Self { candidates, ..self }
+    }
+
+    /// How much each class counts in the held-out loss.
+    pub fn class_weights(self, class_weights: ClassWeights) -> Self {
+        Self { class_weights, ..self }
+    }
+
+    /// The seed of the folds.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+}
+
+impl<K: Kind, E: Estimator<K>> Estimator<K> for Search<E> {
+    type Model = E::Model;
+
+    fn fit_classes(
+        &self,
+        x: K::Batch<'_>,
+        y: &Targets,
+        context: &Context<'_>,
+    ) -> Result<(E::Model, Report)> {
+        require::nonzero("candidates", self.candidates.len())?;
+        let (splits, mut best) = (inner_folds(y, 5, ENOUGH, self.seed), (f64::INFINITY, 0));
+        for (index, (candidate, _)) in
+            self.candidates.iter().enumerate().filter(|_| !splits.is_empty())
+        {
+            context.advance("tuning", index, Some(self.candidates.len()))?;
+            let mut held_out = HeldOut::cross::<K, _>(&x, y, &splits, |x, y| {
+                Ok(candidate.fit_classes(x, y, &context.quiet())?.0)
+            })?;
+            held_out.targets = held_out.targets.reweighted(&self.class_weights)?;
+            if held_out.log_loss(1.0) < best.0 {
+                best = (held_out.log_loss(1.0), index);
+            }
+        }
+        let (chosen, notes) = &self.candidates[best.1];
+        let (model, mut report) = chosen.fit_classes(x, y, context)?;
+        if splits.is_empty() {
+            report.warn(None, "no samples can be held out, so the first candidate was used");
+        }
+        Ok((model, notes.iter().fold(report, |report, (name, value)| report.with(name, *value))))
+    }
+}
