@@ -5,11 +5,11 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-use phonara::Result;
+use phonara::{Result, Row};
 use phonara::gmm::Mixture;
 use phonara::prelude::*;
-use phonara::tasks::synthetic;
-use phonara_io::{Reader, TableSamples};
+use phonara::tasks::{AnyClassifier, AnyEstimator, synthetic};
+use phonara_io::{Reader, Table, TableSamples};
 use serde_json::{Value, json};
 
 fn rows(path: &str) -> Result<Matrix<f32>> {
@@ -19,36 +19,91 @@ fn rows(path: &str) -> Result<Matrix<f32>> {
     }
 }
 
-/// The shortest of several runs, as the peers are timed.
-fn best_seconds(runs: usize, mut work: impl FnMut() -> Result<()>) -> Result<f64> {
-    (0..runs).try_fold(f64::INFINITY, |best, _| {
+/// The shortest of at least `runs` runs, and of as many more as fit into 0.3 s, as the peers are timed.
+fn best_seconds<T>(runs: usize, mut work: impl FnMut() -> Result<T>) -> Result<(f64, T)> {
+    let (began, mut best, mut done) = (Instant::now(), f64::INFINITY, 0);
+    loop {
         let start = Instant::now();
-        work().map(|()| best.min(start.elapsed().as_secs_f64()))
+        let result = black_box(work()?);
+        (best, done) = (best.min(start.elapsed().as_secs_f64()), done + 1);
+        if done >= runs && began.elapsed().as_secs_f64() > 0.3 {
+            return Ok((best, result));
+        }
+    }
+}
+
+/// The file holds clips of `length` samples, end to end. Its start is also streamed, 10 ms at a time.
+fn mfcc(clips: &str, length: &str, rate: &str) -> Result<Value> {
+    let (samples, rate) = (rows(clips)?, rate.parse().map_err(phonara::Error::data)?);
+let clips = samples.as_slice().chunks(length.parse().map_err(phonara::Error::data)?);
+    let extractor = Mfcc::kaldi(rate).bands(24).plan()?;
+    let all = || clips.clone().try_for_each(|clip| extractor.extract(clip).map(black_box).map(drop));
+    let (mut stream, chunks) = (extractor.stream()?, samples.as_slice().chunks(rate as usize / 100).take(600));
+    let streamed = best_seconds(3, || chunks.clone().try_for_each(|chunk| stream.push(chunk).map(drop)))?.0;
+    Ok(json!({ "seconds": best_seconds(3, all)?.0, "chunk_seconds": streamed / chunks.len() as f64 }))
+}
+
+fn one_row_seconds(model: &AnyClassifier, x: &Rows<'_>) -> Result<f64> {
+    let (mut output, mut workspace, calls) = (vec![0.0; model.classes().len()], Workspace::new(), x.nrows().min(20));
+    let all = || (0..calls).try_for_each(|row| model.predict_proba_into(&x.range(row..row + 1), &mut output, &mut workspace));
+    Ok(best_seconds(2, all)?.0 / calls as f64)
+}
+
+fn saved_model(model: &str, table: &str) -> Result<Value> {
+    let ((load_seconds, model), x) = (best_seconds(3, || phonara::load(model))?, Rows::from(rows(table)?));
+    let predict_seconds = best_seconds(3, || model.predict_proba(&x))?.0;
+    Ok(json!({ "load_seconds": load_seconds, "predict_seconds": predict_seconds, "row_seconds": one_row_seconds(&model, &x)? }))
+}
+
+/// The settings that `peers/shape_jobs.py` gives the peers.
+fn estimator(name: &str, columns: usize) -> Result<AnyEstimator> {
+    Ok(match name {
+        "LR" => AnyEstimator::new(LogisticRegression::new()),
+        "LDA" => AnyEstimator::new(Lda::new()),
+        "KLR" => AnyEstimator::new(Klr::rbf().gamma(0.5 / columns as f64).penalty(0.1).landmarks(100).selection(Selection::Random)),
+        "SVM" => AnyEstimator::new(Svm::rbf().calibrate(false).coupling(Coupling::Voting)),
+        "5-NN" => AnyEstimator::new(Knn::new(5)),
+        "GMM" => AnyEstimator::new::<Row>(GmmClassifier::new(4).tolerance(1e-3).calibrate(false)),
+        "MLP" => AnyEstimator::new::<Row>(Mlp::new([64]).epochs(4).calibrate(false)),
+        _ => return Err(phonara::Error::setting("model", name)),
     })
 }
 
-/// Each row of the file is one clip.
-fn mfcc(clips: &str) -> Result<Value> {
-    let (clips, extractor) = (rows(clips)?, Mfcc::kaldi(16_000).bands(24).plan()?);
-    let all =
-        || clips.iter_rows().try_for_each(|clip| extractor.extract(clip).map(black_box).map(drop));
-    Ok(json!({ "seconds": best_seconds(5, all)? }))
+/// Fits and predicts in the precision of the files, with rows in `C` or `F` order.
+fn classify(name: &str, order: &str, train: &str, test: &str) -> Result<Value> {
+    let read = |path| match Reader::default().table(path)? {
+        Table { samples: TableSamples::Rows(x), labels: Some(labels), .. } => Ok((x, labels)),
+        _ => Err(phonara::Error::data("expected labelled rows")),
+    };
+    let ((x, y), (test, truth)) = (read(train)?, read(test)?);
+    let doubles = [&x, &test].map(|x| x.to_matrix::<f64>().t().to_matrix());
+    let singles = doubles.each_ref().map(Matrix::cast::<f32>);
+    let [x, test]: [Rows<'_>; 2] = match (order, x.is_double()) {
+        ("F", true) => doubles.each_ref().map(|columns| columns.t().into()),
+        ("F", false) => singles.each_ref().map(|columns| columns.t().into()),
+        _ => [x, test],
+    };
+    let (estimator, y) = (estimator(name, x.ncols())?, phonara::Targets::of_labels(&y));
+    let (fit_seconds, model) = best_seconds(1, || estimator.fit(&x, &y.1.classes))?;
+    let model = Classifier::new(model.model().clone(), y.0, Default::default());
+    let (predict_seconds, _) = best_seconds(1, || model.predict_proba(&test))?;
+    let right = model.predict(&test)?.iter().zip(&truth).filter(|(a, b)| a == b).count();
+    Ok(json!({
+        "fit_seconds": fit_seconds,
+        "predict_seconds": predict_seconds,
+        "row_seconds": one_row_seconds(&model, &test)?,
+        "accuracy": right as f64 / truth.len() as f64,
+    }))
 }
 
-fn one_row(model: &str, table: &str) -> Result<Value> {
-    const CALLS: usize = 200;
-    let (model, x) = (phonara::load(model)?, rows(table)?);
-    let (mut output, mut workspace) = (vec![0.0; model.classes().len()], Workspace::new());
-    let all = || {
-        x.iter_rows().take(CALLS).try_for_each(|row| {
-            model.predict_proba_into(
-                &Rows::from_row_major(row, row.len())?,
-                &mut output,
-                &mut workspace,
-            )
-        })
+/// The operations per second of a large `f32` matrix product on one thread.
+fn product_rate() -> Result<Value> {
+    let (a, mut c) = (Matrix::<f32>::identity(1536), Matrix::zeros(1536, 1536));
+    let multiply = || {
+        phonara_math::product(c.view_mut(), a.view(), a.view());
+        Ok(())
     };
-    Ok(json!({ "seconds": best_seconds(5, all)? / CALLS as f64 }))
+    Ok(json!({ "rate": 2.0 * 1536f64.powi(3) / best_seconds(5, multiply)?.0 }))
 }
 
 /// Twenty steps of EM from unit variances around the first rows.
@@ -91,8 +146,10 @@ fn main() -> Result<()> {
         return Ok(());
     };
     let run = || match (job, files) {
-        ("mfcc", [clips]) => mfcc(clips),
-        ("one-row", [model, table]) => one_row(model, table),
+        ("mfcc", [clips, length, rate]) => mfcc(clips, length, rate),
+("saved-model", [model, table]) => saved_model(model, table),
+("classify", [name, order, train, test]) => classify(name, order, train, test),
+("product-rate", []) => product_rate(),
         ("gmm", [frames]) => gmm(frames),
         ("enroll", [count]) => enroll(count),
         _ => Err(phonara::Error::setting("job", job)),

@@ -27,12 +27,13 @@ class Row:
     our_seconds: float
     peer_result: str = ""
     our_result: str = ""
+    share: str = ""
 
 
 def timed(work: Callable[[], T], runs: int = 1) -> tuple[float, T]:
-    """The shortest time of some runs, and the last result."""
-    times = []
-    for _ in range(runs):
+    """The shortest time of some runs, and of as many more as fit into 0.3 s; the last result."""
+    times: list[float] = []
+    while len(times) < runs or sum(times) < 0.3:
         start = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - start)
@@ -54,12 +55,18 @@ def peer_quality(classes: Array, probabilities: Array, labels: Array) -> str:
 
 def build() -> dict[str, str]:
     """Builds everything before anything is timed, and returns the executables by name."""
-    command = "cargo build --release --workspace --bin phonara --bench jobs"
-    output = subprocess.check_output(
-        [*command.split(), "--message-format=json-render-diagnostics"], cwd=ROOT
-    )
-    messages = map(json.loads, output.splitlines())
-    return {m["target"]["name"]: m["executable"] for m in messages if m.get("executable")}
+    executables = {}
+    for folder, targets in (
+        (ROOT, "--workspace --bin phonara --bench jobs"),
+        (ROOT / "benches" / "peers" / "rust", ""),
+    ):
+        command = f"cargo build --release {targets} --message-format=json-render-diagnostics"
+        for message in map(
+            json.loads, subprocess.check_output(command.split(), cwd=folder).splitlines()
+        ):
+            if message.get("executable"):
+                executables[message["target"]["name"]] = message["executable"]
+    return executables
 
 
 @dataclass
@@ -75,25 +82,37 @@ class Bench:
         command = [self.executables[name], *map(str, arguments)]
         return dict(json.loads(subprocess.check_output(command)))
 
+    def run(self, *arguments: object) -> None:
+        """A command whose output is not needed."""
+        words = [self.executables["phonara"], *arguments, "--json", "--threads", self.threads]
+        subprocess.check_call(list(map(str, words)), stdout=subprocess.DEVNULL)
+
     def cli(self, *arguments: object) -> dict[str, Any]:
         return self._json("phonara", *arguments, "--json", "--threads", self.threads)
 
     def job(self, name: str, *files: object) -> dict[str, Any]:
         return self._json("jobs", name, self.threads, *files)
 
+    def rust_peer(self, *arguments: object) -> dict[str, Any]:
+        return self._json("rust-peers", *arguments)
+
+    def share_of_product_rate(self, operations: float, seconds: float) -> str:
+        rate = self.threads * self.job("product-rate")["rate"]
+        return f"{operations / seconds / rate:.0%} of {rate / 1e9:.0f} GFLOP/s"
+
     def save(self, name: str, values: Array) -> Path:
         path = self.scratch / f"{name}.npy"
         np.save(path, values)
         return path
 
-    def phone_tables(self) -> tuple[Path, Path]:
-        """The paper's 181 features of the training and test speakers."""
-        train, test = self.scratch / "train.npz", self.scratch / "test.npz"
-        if not test.exists():
-            manifest = self.data / "librispeech" / "phones-train.csv"
-            model = self.scratch / "front-end"
-            self.cli("train", "phones", manifest, "--model", "lr", "-o", model)
-            for path in (train, test):
-                source = manifest.with_name(f"phones-{path.stem}.csv")
+    def phone_tables(self, front_end: str = "paper") -> tuple[Path, Path]:
+        """The features of the training and test speakers."""
+        paths = {part: self.scratch / f"{front_end}-{part}.npz" for part in ("train", "test")}
+        if not paths["test"].exists():
+            folder, model = self.data / "librispeech", self.scratch / "front-end"
+            options = "--model", "lda", "--front-end", front_end, "-o", model
+            self.cli("train", "phones", folder / "phones-train.csv", *options)
+            for part, path in paths.items():
+                source = folder / f"phones-{part}.csv"
                 self.cli("features", "segments", source, "--from", model, "-o", path)
-        return train, test
+        return paths["train"], paths["test"]

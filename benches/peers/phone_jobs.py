@@ -9,7 +9,10 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+
+TRAIN, TEST = 142_972, 51_708
 
 
 def standardised(bench: Bench) -> tuple[Array, Array, Array, Array]:
@@ -26,40 +29,40 @@ def ours(bench: Bench, options: str) -> dict[str, Any]:
     return fit | bench.cli("evaluate", model, test)
 
 
-def fit_and_predict(bench: Bench, job: str, peer: str, model: Any, options: str) -> list[Row]:
-    x, y, test_x, test_y = standardised(bench)
-    fit_seconds, _ = timed(lambda: model.fit(x, y))
-    predict_seconds, probabilities = timed(lambda: model.predict_proba(test_x))
+def fit_and_predict(bench: Bench, job: str, steps: list[Any], options: str) -> list[Row]:
+    """Both sides standardise within their times."""
+    train, test = (dict(np.load(path)) for path in bench.phone_tables())
+    peer = make_pipeline(StandardScaler(), *steps)
+    fit_seconds, _ = timed(lambda: peer.fit(train["x"], train["y"]))
+    predict_seconds, probabilities = timed(lambda: peer.predict_proba(test["x"]), runs=3)
+    row_seconds, _ = timed(lambda: peer.predict_proba(test["x"][:1]))
     figures = ours(bench, options)
-    results = peer_quality(model.classes_, probabilities, test_y), our_quality(figures)
+    figures |= bench.job("saved-model", bench.scratch / "model", bench.phone_tables()[1])
+    results = peer_quality(peer.classes_, probabilities, test["y"]), our_quality(figures)
     return [
-        Row(f"{job}: fit", peer, fit_seconds, figures["fit_seconds"], *results),
-        Row(f"{job}: predict", peer, predict_seconds, figures["predict_seconds"]),
+        Row(f"{job}: fit", "scikit-learn", fit_seconds, figures["fit_seconds"], *results),
+        Row(f"{job}: predict", "scikit-learn", predict_seconds, figures["predict_seconds"]),
+        Row(f"{job}: one row", "scikit-learn", row_seconds, figures["row_seconds"]),
     ]
 
 
 def klr(bench: Bench) -> list[Row]:
-    peer = make_pipeline(
+    steps = [
         Nystroem(gamma=0.5 / 181, n_components=1000, random_state=0),
         LogisticRegression(C=30, max_iter=2000),
-    )
+    ]
     options = f"--landmarks 1000 --selection random --gamma {0.5 / 181} --penalty {1 / 30}"
-    options += " --no-calibration"
-    rows = fit_and_predict(bench, "KLR, 1,000 random landmarks", "scikit-learn", peer, options)
-    test_x = standardised(bench)[2]
-    seconds, _ = timed(lambda: [peer.predict_proba(row[None]) for row in test_x[:200]], runs=5)
-    one_row = bench.job("one-row", bench.scratch / "model", bench.phone_tables()[1])
-    return [*rows, Row("KLR: predict one row", "scikit-learn", seconds / 200, one_row["seconds"])]
+    rows = fit_and_predict(bench, "KLR, 1,000 random landmarks", steps, options)
+    rows[1].share = bench.share_of_product_rate(2 * TEST * 1000 * (181 + 40), rows[1].our_seconds)
+    return rows
 
 
 def lr(bench: Bench) -> list[Row]:
-    peer = LogisticRegression(max_iter=2000)
-    return fit_and_predict(bench, "Linear LR", "scikit-learn", peer, "--model lr")
+    return fit_and_predict(bench, "Linear LR", [LogisticRegression(max_iter=2000)], "--model lr")
 
 
 def lda(bench: Bench) -> list[Row]:
-    peer = LinearDiscriminantAnalysis(solver="lsqr")
-    return fit_and_predict(bench, "LDA", "scikit-learn", peer, "--model lda")
+    return fit_and_predict(bench, "LDA", [LinearDiscriminantAnalysis(solver="lsqr")], "--model lda")
 
 
 def knn(bench: Bench) -> list[Row]:
@@ -74,6 +77,7 @@ def knn(bench: Bench) -> list[Row]:
             seconds,
             figures["fit_seconds"] + figures["predict_seconds"],
             *results,
+            bench.share_of_product_rate(2 * TRAIN * TEST * 181, figures["predict_seconds"]),
         )
     ]
 
@@ -87,18 +91,25 @@ def svm(bench: Bench) -> list[Row]:
     fit_seconds, _ = timed(lambda: peer.fit(x, numbers))
     predict_seconds, predicted = timed(lambda: peer.predict(test_x))
     result, rows = quality(np.mean(classes[predicted] == test_y)), []
-    for job, figures in {"SVM, voting": ours(bench, "--model svm --no-calibration")}.items():
-        rows += [
-            Row(
-                f"{job}: fit",
-                "oneDAL SVC",
-                fit_seconds,
-                figures["fit_seconds"],
-                result,
-                quality(figures["accuracy"]),
-            ),
-            Row(f"{job}: predict", "oneDAL SVC", predict_seconds, figures["predict_seconds"]),
-        ]
+
+    folder, model = bench.data / "librispeech", bench.scratch / "model"
+    default = bench.cli("train", "phones", folder / "phones-train.csv", "-o", model)
+    default |= bench.cli("evaluate", model, folder / "phones-test.csv")
+    voting = ours(bench, "--model svm --no-calibration")
+    for job, figures in {"Default phone model": default, "SVM, voting": voting}.items():
+        fit = figures["fit_seconds"], result, quality(figures["accuracy"])
+        rows.append(Row(f"{job}: fit", "oneDAL SVC", fit_seconds, *fit))
+        rows.append(
+            Row(f"{job}: predict", "oneDAL SVC", predict_seconds, figures["predict_seconds"])
+        )
+
+    rank, landmarks = default["details"]["rank"], default["details"]["landmarks"]
+    metric, kernel = 2 * 365 * rank, 2 * landmarks * (rank + 40)
+    passes = 0.9 * TRAIN * default["iterations"]
+    rows[0].share = bench.share_of_product_rate(
+        passes * (2 * metric + 3 * kernel), rows[0].our_seconds
+    )
+    rows[1].share = bench.share_of_product_rate(TEST * (metric + kernel), rows[1].our_seconds)
     return rows
 
 

@@ -45,7 +45,12 @@ def gmm(bench: Bench) -> list[Row]:
     results = f"{peer.score(x):.3f}", f"{ours['log_density']:.3f}"
     return [
         Row(
-            "GMM, 256 components, 20 iterations", "scikit-learn", seconds, ours["seconds"], *results
+            "GMM, 256 components, 20 iterations",
+            "scikit-learn",
+            seconds,
+            ours["seconds"],
+            *results,
+            bench.share_of_product_rate(20 * FRAMES * 256 * 4 * 79, ours["seconds"]),
         )
     ]
 
@@ -104,6 +109,9 @@ def mlp(bench: Bench) -> list[Row]:
             ours["fit_seconds"],
             f"{peer_loss:.3f}",
             loss,
+            bench.share_of_product_rate(
+                6 * FRAMES * 256 * (4 * 39 + 6 * (256 + 31)), ours["fit_seconds"]
+            ),
         )
         for name, (seconds, peer_loss) in peers.items()
     ]

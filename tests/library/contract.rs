@@ -22,9 +22,10 @@ fn logistic_regression() {
 
 #[test]
 fn kernel_logistic_regression() {
-    check_rows(&Klr::rbf().penalty(0.1), Promises::EXACT);
-    check_rows(&Klr::polynomial(2).penalty(0.1), Promises::EXACT);
-    check_rows(&Klr::new(Kernel::Linear), Promises::EXACT);
+    check_rows(&Klr::rbf().tune(false), Promises::EXACT);
+    check_rows(&Klr::polynomial(2).tune(false), Promises::EXACT);
+    check_rows(&Klr::new(Kernel::Linear).tune(false), Promises::EXACT);
+    check_rows(&Klr::rbf(), Promises::RANDOMIZED);
     for selection in
         [Selection::Random, Selection::KMeans, Selection::Entropy, Selection::PerClassMap]
     {
@@ -144,7 +145,7 @@ fn every_container_of_rows_gives_the_same_answer() {
 fn the_memory_budget_and_the_threads_leave_the_model_unchanged() {
     let (x, y) = blobs(30_000, 6, 3, 1);
     let fit = |options: FitOptions<'_>| {
-        let model = Klr::rbf().landmarks(100).fit_with(&x, &y, &options).unwrap();
+        let model = Klr::rbf().tune(false).landmarks(100).fit_with(&x, &y, &options).unwrap();
         model.to_model_file().unwrap().to_bytes().unwrap()
     };
     // The kernel block takes 24 MB.
@@ -162,7 +163,7 @@ fn progress_is_reported_and_can_cancel() {
         stages.lock().unwrap().push(progress.stage.to_owned());
         cancel.store(progress.stage == "solver" && progress.done == 2, Ordering::Relaxed);
     };
-    let outcome = Klr::rbf().penalty(0.1).fit_with(
+    let outcome = Klr::rbf().tune(false).fit_with(
         &x,
         &y,
         &FitOptions::new().progress(&watch).cancel(&cancel),

@@ -10,8 +10,8 @@ fn classifiers() -> Vec<AnyEstimator> {
         AnyEstimator::new(LogisticRegression::new()),
         AnyEstimator::new(Lda::new()),
         AnyEstimator::new(Klr::rbf().solver(Solver::Dual)),
-        AnyEstimator::new(Klr::rbf().penalty(0.1)),
-        AnyEstimator::new(Klr::polynomial(2).penalty(0.1)),
+        AnyEstimator::new(Klr::rbf().tune(false).penalty(0.1)),
+        AnyEstimator::new(Klr::polynomial(2).tune(false).penalty(0.1)),
     ]
 }
 

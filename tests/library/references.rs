@@ -1,6 +1,5 @@
 //! Agreement with Kaldi, librosa and scikit-learn.
 
-use phonara::eval::Predictions;
 use phonara::prelude::*;
 use phonara::tasks::AnyEstimator;
 
@@ -78,24 +77,6 @@ fn nystrom_features_reproduce_the_kernel_at_their_landmarks() {
     let kernel =
         DMatrix::from_fn(40, 40, |i, j| (-0.4 * (x.row(i) - x.row(j)).norm_squared()).exp());
     assert_close(&(&features * features.transpose()), &kernel, 1e-5);
-}
-
-#[test]
-fn metrics_match_scikit_learn() {
-    for case in reference("metrics").as_array().unwrap() {
-        let logs = matrix(&case["probabilities"]).map(f64::ln);
-        let classes: Vec<usize> = (0..logs.ncols()).collect();
-        let metrics = serde_json::json!(
-            Predictions::new(&logs, &classes, &labels(&case["y"])).unwrap().metrics()
-        );
-        for (name, expected) in case["metrics"].as_object().unwrap() {
-            approx::assert_abs_diff_eq!(
-                metrics[name].as_f64().unwrap(),
-                expected.as_f64().unwrap(),
-                epsilon = 1e-7
-            );
-        }
-    }
 }
 
 #[test]

@@ -4,7 +4,7 @@ use phonara_io::{Audio, LabelMap, Reader, TimitPart};
 
 use crate::support::*;
 
-fn sphere(samples: &[i16], fields: &str) -> Vec<u8> {
+pub fn sphere(samples: &[i16], fields: &str) -> Vec<u8> {
     let header = format!(
         "NIST_1A\n   1024\nchannel_count -i 1\nsample_count -i {}\nsample_rate -i 16000\nsample_n_bytes -i 2\n{fields}\nend_head\n",
         samples.len()

@@ -174,7 +174,15 @@ def scores(classes: int) -> dict[str, Any]:
     values["accuracy"] = metrics.accuracy_score(y, p.argmax(axis=1))
     values["balanced_accuracy"] = metrics.balanced_accuracy_score(y, p.argmax(axis=1))
     values["log_loss"] = metrics.log_loss(y, p)
-    return {"y": y.tolist(), "probabilities": rounded(p, 10), "metrics": values}
+    values["brier"] = metrics.brier_score_loss(y, p)
+    per_class = metrics.precision_recall_fscore_support(y, p.argmax(axis=1), zero_division=0)
+    return {
+        "y": y.tolist(),
+        "probabilities": rounded(p, 10),
+        "metrics": values,
+        "per_class": rounded(np.transpose(per_class), 10),
+        "confusion": metrics.confusion_matrix(y, p.argmax(axis=1)).tolist(),
+    }
 
 
 def main() -> None:

@@ -1,5 +1,7 @@
 //! The commands and the options that they share.
 
+use std::path::PathBuf;
+
 use clap::{Args, Parser, Subcommand};
 use phonara::io::{LabelMap, Reader, TimitPart};
 
@@ -56,6 +58,18 @@ pub struct Reading {
     /// The encoding of text files, such as windows-1252 [default: UTF-8, or UTF-16 by its mark]
     #[arg(long, global = true, value_name = "NAME")]
     encoding: Option<String>,
+    /// An MLF file, a CTM file or a folder with the label files [default: beside each recording]
+    #[arg(long, global = true, value_name = "PATH")]
+    labels: Option<PathBuf>,
+    /// The TextGrid tier to use, by name or number [default: the phones]
+    #[arg(long, global = true, value_name = "NAME")]
+    tier: Option<String>,
+    /// Read labels such as AH0 and AH1 as AH [default: as the model was trained]
+    #[arg(long, global = true)]
+    drop_stress: bool,
+    /// Go on without the recordings that cannot be read, after listing them
+    #[arg(long, global = true)]
+    skip_unreadable: bool,
     /// A file of `old new` lines that renames segment labels, or `timit` or `none` [default: the model's; `timit` for TIMIT]
     #[arg(long, global = true, value_name = "MAP")]
     label_map: Option<String>,
@@ -70,8 +84,13 @@ impl Reading {
         let reader = Reader {
             encoding: self.encoding.clone(),
             channel: self.channel.map(usize::from),
+            labels: self.labels.clone(),
+            tier: self.tier.clone(),
+            drop_stress: self.drop_stress,
             label_map: None,
             timit_part,
+            skip_unreadable: self.skip_unreadable,
+            memory: None,
         };
         let label_map = self.label_map.as_deref().map(|name| match name {
             "timit" => Ok(LabelMap::timit()),

@@ -1,5 +1,6 @@
 //! Reading the DATA argument of any task.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -13,6 +14,7 @@ use crate::output::warn;
 pub const COLUMNS: &str = "columns";
 const SPEAKERS: &str = "speakers";
 const LABEL_MAP: &str = "label_map";
+const DROP_STRESS: &str = "drop_stress";
 
 /// Samples of any task, with what is known about each.
 pub struct Data {
@@ -22,6 +24,8 @@ pub struct Data {
     pub speakers: Option<Vec<String>>,
     column_names: Option<Vec<String>>,
     label_map: Option<LabelMap>,
+    drop_stress: bool,
+    label_files: Vec<PathBuf>,
     /// Empty for tables.
     pub places: Vec<Place>,
 }
@@ -35,15 +39,16 @@ impl Data {
     /// Reads the part of the data that the reader names.
     pub fn read_part(task: Task, path: &Path, reader: &Reader) -> Result<Self> {
         match task {
-            Task::Phones => Ok(Self::from_audio(path, reader.corpus(path)?.segments()?)),
+            Task::Phones => Ok(Self {
+                drop_stress: reader.drop_stress,
+                ..Self::from_audio(path, reader.corpus(path)?.segments()?)
+            }),
             Task::Speakers => {
                 let mut data = Self::from_audio(path, reader.corpus(path)?.utterances()?);
                 // The speakers are the classes, under either heading. What folds must keep apart
                 // is the stretches of one recording.
                 data.labels = data.labels.or(data.speakers.take());
-                data.speakers = Some(
-                    data.places.iter().map(|place| place.path.display().to_string()).collect(),
-                );
+                data.speakers = Some(data.recordings());
                 Ok(data)
             }
             Task::Voice => Ok(Self::from_audio(path, reader.corpus(path)?.utterances()?)),
@@ -66,15 +71,21 @@ impl Data {
         };
         let label_map =
             reader.label_map.clone().or_else(|| classifier.note(LABEL_MAP).map(LabelMap));
-        let data = Self::read_part(model.task(), path, &Reader { label_map, ..reader.clone() })?;
+        let drop_stress = reader.drop_stress || classifier.note(DROP_STRESS) == Some(true);
+        let data = Self::read_part(
+            model.task(),
+            path,
+            &Reader { label_map, drop_stress, ..reader.clone() },
+        )?;
         data.warn_of_missing_band(rate);
         Ok(data)
     }
 
     fn from_audio(
         path: &Path,
-        Dataset { clips, labels, speakers, places, label_map }: Dataset,
+        Dataset { clips, labels, speakers, places, label_map, label_files, skipped }: Dataset,
     ) -> Self {
+        skipped.iter().for_each(|reason| warn(format!("skipped {reason}")));
         Self {
             source: path.to_owned(),
             input: Input::Clips(clips),
@@ -82,6 +93,8 @@ impl Data {
             speakers,
             column_names: None,
             label_map,
+            drop_stress: false,
+            label_files,
             places,
         }
     }
@@ -98,6 +111,8 @@ impl Data {
             speakers,
             column_names,
             label_map: None,
+            drop_stress: false,
+            label_files: Vec::new(),
             places: Vec::new(),
         }
     }
@@ -108,6 +123,7 @@ impl Data {
             self.speaker_hashes().filter(|_| classifier.model().task() != Task::Speakers);
         classifier
             .with_note(SPEAKERS, &speakers)?
+            .with_note(DROP_STRESS, &self.drop_stress)?
             .with_note(COLUMNS, &self.column_names)?
             .with_note(LABEL_MAP, &self.label_map.as_ref().map(|map| &map.0))
     }
@@ -128,6 +144,19 @@ impl Data {
         let is_about_speakers = self.speakers == self.labels;
         let trained: BTreeSet<u32> = classifier.note(SPEAKERS).filter(|_| !is_about_speakers)?;
         Some(self.speaker_hashes()?.intersection(&trained).count())
+    }
+
+    fn recordings(&self) -> Vec<String> {
+        self.places.iter().map(|place| place.path.display().to_string()).collect()
+    }
+
+    /// What splits keep apart: the speakers, or else the recordings, if there are enough to split.
+    pub fn groups(&self) -> Option<Cow<'_, [String]>> {
+        let by_recording = || {
+            (self.places.chunk_by(|a, b| a.path == b.path).count() >= 5)
+                .then(|| self.recordings().into())
+        };
+        self.speakers.as_deref().map(Cow::Borrowed).or_else(by_recording)
     }
 
     pub fn len(&self) -> usize {
@@ -151,12 +180,14 @@ impl Data {
     /// Every file that the samples come from.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         let recordings = self.places.chunk_by(|a, b| a.path == b.path).map(|run| &*run[0].path);
-        recordings.chain([self.source.as_path()])
+        recordings
+            .chain(self.label_files.iter().map(PathBuf::as_path))
+            .chain([self.source.as_path()])
     }
 
     pub fn warn_of_missing_band(&self, model_rate: u32) {
-        if let Some(place) = self.places.iter().find(|place| place.sample_rate < model_rate) {
-            warn_of_missing_band(&place.path, place.sample_rate, model_rate);
+        if let Some(place) = self.places.iter().find(|place| place.audio.sample_rate < model_rate) {
+            warn_of_missing_band(&place.path, place.audio.sample_rate, model_rate);
         }
     }
 }

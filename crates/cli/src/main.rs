@@ -12,6 +12,7 @@ mod progress;
 mod recipe;
 mod report;
 mod screening;
+mod textgrids;
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -1,5 +1,6 @@
 //! Printing results, as text or as JSON.
 
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
@@ -119,12 +120,21 @@ pub fn check_destination<'a>(
             .in_file(output)
             .into());
     }
-    let Ok(existing) = output.canonicalize() else { return Ok(()) };
-    if inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing)) {
-        return Err(Failure::usage(format!(
+    require_apart([output], inputs)
+}
+
+/// Fails if one of `outputs` would replace one of `inputs`.
+pub fn require_apart<'a, 'b>(
+    outputs: impl IntoIterator<Item = &'a Path>,
+    inputs: impl IntoIterator<Item = &'b Path>,
+) -> Result<(), Failure> {
+    let existing: HashSet<_> = outputs.into_iter().flat_map(Path::canonicalize).collect();
+    let mut inputs = inputs.into_iter().take_while(|_| !existing.is_empty());
+    match inputs.find(|input| input.canonicalize().is_ok_and(|input| existing.contains(&input))) {
+        Some(both) => Err(Failure::usage(format!(
             "the output {} is also an input, and would be lost",
-            output.display()
-        )));
+            both.display()
+        ))),
+        None => Ok(()),
     }
-    Ok(())
 }

@@ -58,6 +58,18 @@ impl HeldOut {
             / y.weights.iter().sum::<f64>()
     }
 
+    /// The [`sharpness`](Self::sharpness) of `held_out`, or else 1. Either is noted in `report`.
+    pub fn noted_sharpness(held_out: Option<&Self>, report: &mut crate::Report) -> f64 {
+        let sharpness = held_out.and_then(Self::sharpness);
+        match sharpness {
+            Some(sharpness) => drop(report.details.insert("temperature".into(), sharpness.recip())),
+            None if held_out.is_some() => report
+                .warn(None, "no samples can be held out, so the probabilities are not calibrated"),
+            None => {}
+        }
+        sharpness.unwrap_or(1.0)
+    }
+
     /// The factor on the scores, an inverse temperature, with the lowest log-loss. It is positive,
     /// so it never changes the order of the classes. `None` if nothing was held out.
     pub fn sharpness(&self) -> Option<f64> {
@@ -191,14 +203,7 @@ pub struct Tempered<M> {
 impl<M> Tempered<M> {
     /// Applies the factor that suits `held_out`, and notes it, or the lack of one, in `report`.
     pub fn fit(model: M, held_out: Option<&HeldOut>, report: &mut crate::Report) -> Self {
-        let sharpness = held_out.and_then(HeldOut::sharpness);
-        match sharpness {
-            Some(sharpness) => drop(report.details.insert("temperature".into(), sharpness.recip())),
-            None if held_out.is_some() => report
-                .warn(None, "no samples can be held out, so the probabilities are not calibrated"),
-            None => {}
-        }
-        Self { model, sharpness: sharpness.unwrap_or(1.0) }
+        Self { model, sharpness: HeldOut::noted_sharpness(held_out, report) }
     }
 }
 

@@ -31,6 +31,30 @@ pub trait Loss<T: Real>: Sync {
     fn pace(&self, parameter: usize) -> (f64, f64);
 }
 
+/// The inputs of a model, produced a batch at a time so that they can be spliced or perturbed.
+pub trait Examples<T: Real>: Sync {
+    /// Values in one example.
+    fn width(&self) -> usize;
+
+    /// One row for each of `samples`, in a matrix taken from `scratch`.
+    fn read(
+        &self,
+        samples: &[usize],
+        generator: &mut Generator,
+        scratch: &mut Scratch,
+    ) -> Matrix<T>;
+}
+
+impl<T: Real> Examples<T> for Matrix<T> {
+    fn width(&self) -> usize {
+        self.ncols()
+    }
+
+    fn read(&self, samples: &[usize], _: &mut Generator, _: &mut Scratch) -> Self {
+        self.select_rows(samples)
+    }
+}
+
 /// Some samples of one step.
 pub struct Batch<'a> {
     /// Which ones.

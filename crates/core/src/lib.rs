@@ -20,6 +20,7 @@ mod rows;
 mod samples;
 mod scaler;
 pub mod splits;
+mod stored_rows;
 mod targets;
 mod workspace;
 
@@ -38,5 +39,6 @@ pub use report::{Report, Warning};
 pub use rows::{ByPrecision, Row, Rows};
 pub use samples::{Kind, Samples};
 pub use scaler::{Scaler, Standardize};
+pub use stored_rows::RowsBuilder;
 pub use targets::{ClassWeights, MAX_CLASSES, Targets};
 pub use workspace::Workspace;

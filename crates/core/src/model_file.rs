@@ -1,6 +1,8 @@
 //! The model file: safetensors, with one JSON manifest in its metadata.
 
 use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use phonara_math::{Matrix, Real};
@@ -17,6 +19,22 @@ pub const FORMAT_VERSION: u64 = 1;
 
 /// The only metadata key: safetensors would write several in random order.
 const MANIFEST_KEY: &str = "phonara";
+
+/// The upper half of the header's length, and the start of the header.
+const SIGNATURE: &[u8] = b"\0\0\0\0{\"";
+/// The most levels of parts within parts. A pipeline has one for each step.
+const MAX_DEPTH: usize = 48;
+
+fn require_shallow(part: &Part, depth: usize) -> Result<()> {
+    if depth > MAX_DEPTH {
+        return Err(too_deep());
+    }
+    part.parts.values().try_for_each(|child| require_shallow(child, depth + 1))
+}
+
+fn too_deep() -> Error {
+    Error::model(format!("its parts are nested beyond the limit of {MAX_DEPTH} levels"))
+}
 
 /// The contents of a model file, whatever algorithm it holds.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -37,10 +55,10 @@ impl ModelFile {
     /// Whether `path` is named like a model file or starts like one.
     pub fn recognizes(path: &Path) -> bool {
         let mut start = [0; 10];
-        let read = std::fs::File::open(path)
-            .and_then(|mut file| std::io::Read::read_exact(&mut file, &mut start));
+        let is_read = path.is_file()
+            && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok();
         path.extension().is_some_and(|extension| extension == "safetensors")
-            || (read.is_ok() && start.ends_with(b"\0\0\0\0{\""))
+            || (is_read && start.ends_with(SIGNATURE))
     }
 
     /// Reads and verifies a file.
@@ -48,7 +66,15 @@ impl ModelFile {
     /// # Errors
     /// If it is missing, is not a model file, is damaged or has a newer format.
     pub fn read(path: &Path) -> Result<Self> {
-        let read = || Self::from_bytes(&std::fs::read(path)?);
+        let read = || {
+            let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+            (&file).take(10).read_to_end(&mut bytes)?;
+            // Something else, which may be huge, is refused by its start alone.
+            if bytes.ends_with(SIGNATURE) {
+                file.read_to_end(&mut bytes)?;
+            }
+            Self::from_bytes(&bytes)
+        };
         read().map_err(|error| error.in_file(path))
     }
 
@@ -60,6 +86,7 @@ impl ModelFile {
 
     /// The bytes of the file.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        require_shallow(&self.model, 1)?;
         let mut tensors = BTreeMap::new();
         collect_tensors(&self.model, "", &mut tensors)?;
         let contents = serde_json::to_value(self).map_err(Error::model)?;
@@ -80,7 +107,9 @@ impl ModelFile {
         let manifest =
             manifest.ok_or_else(|| Error::model("this safetensors file is not a phonara model"))?;
         let altered = || Error::model("the file is damaged or was altered: its checksum is wrong");
-        let manifest: Value = serde_json::from_str(manifest).map_err(|_| altered())?;
+        let manifest: Value = serde_json::from_str(manifest).map_err(|error| {
+            if error.to_string().starts_with("recursion") { too_deep() } else { altered() }
+        })?;
         match manifest["format"].as_u64() {
             Some(FORMAT_VERSION) => {}
             Some(newer) if newer > FORMAT_VERSION => {
@@ -96,6 +125,7 @@ impl ModelFile {
             return Err(altered());
         }
         let mut file = Self::deserialize(&manifest["contents"]).map_err(Error::model)?;
+        require_shallow(&file.model, 1)?;
         file.model.require(!file.classes.is_empty(), "labels")?;
         for (name, view) in &tensors {
             attach_tensor(&mut file.model, name, view)

@@ -59,6 +59,17 @@ impl Clip {
     /// The sample rates that phonara analyses, in hertz.
     pub const SAMPLE_RATES: std::ops::RangeInclusive<u32> = 1_000..=768_000;
 
+    /// Fails unless `rate` is among [`SAMPLE_RATES`](Self::SAMPLE_RATES).
+    pub fn require_rate(rate: u32) -> Result<()> {
+        let (low, high) = Self::SAMPLE_RATES.into_inner();
+        if Self::SAMPLE_RATES.contains(&rate) {
+            return Ok(());
+        }
+        Err(Error::data(format!(
+            "the sample rate {rate} Hz is not between the limits of {low} and {high}"
+        )))
+    }
+
     /// A clip that is classified as a whole.
     pub fn new(samples: Vec<f32>, sample_rate: u32) -> Self {
         Self { samples, sample_rate, spans: None }
@@ -181,12 +192,7 @@ impl Recording for Clip {
     }
 
     fn validate(&self) -> Result<()> {
-        if !Self::SAMPLE_RATES.contains(&self.sample_rate) {
-            let (rate, (low, high)) = (self.sample_rate, Self::SAMPLE_RATES.into_inner());
-            return Err(Error::data(format!(
-                "the sample rate {rate} Hz is not between {low} and {high}"
-            )));
-        }
+        Self::require_rate(self.sample_rate)?;
         if !all_finite(&self.samples) {
             let at = self.samples.iter().position(|sample| !sample.is_finite()).unwrap_or(0);
             return Err(Error::data(format!("audio sample {at} is {}", self.samples[at])));

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use phonara_math::{Matrix, Real, View, all_finite, vectorized};
 
+use crate::stored_rows::StoredRows;
 use crate::{Error, Kind, Result, require};
 
 /// The kind of sample that is one row of numbers.
@@ -73,12 +74,18 @@ impl<T: Real> Values<'_, T> {
     }
 }
 
+#[derive(Clone)]
+enum Source<'a> {
+    Memory(ByPrecision<Values<'a, f32>, Values<'a, f64>>),
+    File(Arc<StoredRows>),
+}
+
 /// A table with one sample in each row, in either precision and any memory layout.
 ///
 /// Models compute in the precision of the rows that they were fitted on.
 #[derive(Clone)]
 pub struct Rows<'a> {
-    values: ByPrecision<Values<'a, f32>, Values<'a, f64>>,
+    source: Source<'a>,
     selection: Option<Cow<'a, [usize]>>,
 }
 
@@ -86,13 +93,17 @@ macro_rules! rows_from {
     ($type:ty, $form:ident) => {
         impl<'a> From<View<'a, $type>> for Rows<'a> {
             fn from(view: View<'a, $type>) -> Self {
-                Self { values: ByPrecision::$form(Values::Borrowed(view)), selection: None }
+                Self {
+                    source: Source::Memory(ByPrecision::$form(Values::Borrowed(view))),
+                    selection: None,
+                }
             }
         }
 
         impl From<Matrix<$type>> for Rows<'_> {
             fn from(matrix: Matrix<$type>) -> Self {
-                Self { values: ByPrecision::$form(Values::Shared(matrix.into())), selection: None }
+                let values = ByPrecision::$form(Values::Shared(matrix.into()));
+                Self { source: Source::Memory(values), selection: None }
             }
         }
     };
@@ -116,28 +127,43 @@ impl<'a> Rows<'a> {
         Ok(View::row_major(values, values.len() / width, width).into())
     }
 
+    pub(crate) fn stored(rows: Arc<StoredRows>) -> Self {
+        Self { source: Source::File(rows), selection: None }
+    }
+
     pub(crate) fn reborrow(&self) -> Rows<'_> {
-        let mut rows: Rows<'_> = either_precision!(&self.values, values => values.view().into());
-        rows.selection = self.selection.as_deref().map(Cow::Borrowed);
-        rows
+        let rows: Rows<'_> = match &self.source {
+            Source::Memory(values) => either_precision!(values, values => values.view().into()),
+            Source::File(stored) => Rows::stored(stored.clone()),
+        };
+        Rows { selection: self.selection.as_deref().map(Cow::Borrowed), ..rows }
     }
 
     /// The number of rows.
     pub fn nrows(&self) -> usize {
-        match &self.selection {
-            Some(selection) => selection.len(),
-            None => either_precision!(&self.values, values => values.view().nrows()),
+        match (&self.selection, &self.source) {
+            (Some(selection), _) => selection.len(),
+            (None, Source::Memory(values)) => {
+                either_precision!(values, values => values.view().nrows())
+            }
+            (None, Source::File(stored)) => stored.rows,
         }
     }
 
     /// The number of columns.
     pub fn ncols(&self) -> usize {
-        either_precision!(&self.values, values => values.view().ncols())
+        match &self.source {
+            Source::Memory(values) => either_precision!(values, values => values.view().ncols()),
+            Source::File(stored) => stored.columns,
+        }
     }
 
     /// Whether the values are `f64`.
     pub fn is_double(&self) -> bool {
-        matches!(self.values, ByPrecision::Double(_))
+        match &self.source {
+            Source::Memory(values) => matches!(values, ByPrecision::Double(_)),
+            Source::File(stored) => stored.is_double,
+        }
     }
 
     /// Fails unless there are `width` columns.
@@ -149,16 +175,19 @@ impl<'a> Rows<'a> {
     #[must_use]
     pub fn select(&self, rows: &[usize]) -> Self {
         let selection = rows.iter().map(|&row| self.source_row(row)).collect();
-        Self { values: self.values.clone(), selection: Some(selection) }
+        Self { source: self.source.clone(), selection: Some(selection) }
     }
 
     /// A range of the rows, without copying them.
     pub fn range(&self, rows: std::ops::Range<usize>) -> Rows<'_> {
-        match &self.selection {
-            Some(selection) => {
+        match (&self.selection, &self.source) {
+            (Some(selection), _) => {
                 Rows { selection: Some(Cow::Borrowed(&selection[rows])), ..self.reborrow() }
             }
-            None => either_precision!(&self.values, values => values.view().rows(rows).into()),
+            (None, Source::Memory(values)) => {
+                either_precision!(values, values => values.view().rows(rows).into())
+            }
+            (None, Source::File(_)) => Rows { selection: Some(rows.collect()), ..self.reborrow() },
         }
     }
 
@@ -169,7 +198,12 @@ impl<'a> Rows<'a> {
     /// Copies one row into `target`.
     pub fn read_row(&self, row: usize, target: &mut [f64]) {
         let row = self.source_row(row);
-        either_precision!(&self.values, values => widen_row(values.view(), row, target));
+        match &self.source {
+            Source::Memory(values) => {
+                either_precision!(values, values => widen_row(values.view(), row, target))
+            }
+            Source::File(stored) => stored.read_row(row, target),
+        }
     }
 
     /// A row-major copy.
@@ -207,14 +241,14 @@ impl Kind for Row {
         if rows.ncols() == 0 {
             return Err(Error::data("the rows have no columns"));
         }
-        if either_precision!(&rows.values, values => plainly_finite(values.view())) {
+        let Source::Memory(values) = &rows.source else { return Ok(()) };
+        if either_precision!(values, values => plainly_finite(values.view())) {
             return Ok(());
         }
         for row in 0..rows.nrows() {
             let source = rows.source_row(row);
             for column in 0..rows.ncols() {
-                let value =
-                    either_precision!(&rows.values, v => v.view().at(source, column).wide());
+                let value = either_precision!(values, v => v.view().at(source, column).wide());
                 if !value.is_finite() {
                     return Err(Error::NotFinite { row, column, value });
                 }

@@ -35,8 +35,13 @@ pub(crate) trait Analyser: Send + Sync {
         false
     }
 
-    /// Completes the frames of a whole clip. It is called only if `needs_whole_clip`.
-    fn finish(&self, frames: Matrix<f32>) -> Matrix<f32> {
+    /// All that `finish` needs to know of some frames. The largest over a clip stands for the clip.
+    fn peak(&self, _frames: &Matrix<f32>) -> f32 {
+        0.0
+    }
+
+    /// Completes frames of a clip with this peak. It is called only if `needs_whole_clip`.
+    fn finish(&self, frames: Matrix<f32>, _peak: f32) -> Matrix<f32> {
         frames
     }
 }
@@ -106,11 +111,52 @@ impl Extractor {
             zeros => Cow::Owned([&zeros, samples, &zeros].concat()),
         };
         let mut frames = Matrix::zeros(framing.frames_in(signal.len()), width);
-        let tasks = frames.as_mut_slice().chunks_mut(TASK * width).enumerate();
-        parallel::try_map(tasks, |(task, target), scratch| {
-            self.analyse(&signal[task * TASK * framing.step..], target, scratch)
+        self.analyse_in_parallel(&signal, frames.as_mut_slice())?;
+        if !self.analyser.needs_whole_clip() {
+            return Ok(frames);
+        }
+        let peak = self.analyser.peak(&frames);
+        Ok(self.analyser.finish(frames, peak))
+    }
+
+    /// [`extract`](Self::extract) in bounded memory, for a signal of any length.
+    ///
+    /// `play` hands the signal over in chunks, and `take` gets the frames in blocks. If frames
+    /// depend on the whole clip, the signal is played twice.
+    ///
+    /// # Errors
+    /// Those of `extract`, `play` and `take`.
+    pub fn extract_long(
+        &self,
+        play: impl Fn(&mut dyn FnMut(&[f32]) -> Result<()>) -> Result<()>,
+        mut take: impl FnMut(&Matrix<f32>) -> Result<()>,
+    ) -> Result<()> {
+        let pass = |take: &mut dyn FnMut(&Matrix<f32>) -> Result<()>| {
+            let mut stream = Stream::new(self.clone(), Some(32 * TASK));
+            play(&mut |chunk| {
+                stream
+                    .push(chunk)
+                    .and_then(|frames| if frames.nrows() > 0 { take(frames) } else { Ok(()) })
+            })?;
+            take(&stream.finish()?)
+        };
+        if !self.analyser.needs_whole_clip() {
+            return pass(&mut take);
+        }
+        let mut peak = f32::MIN;
+        pass(&mut |frames| {
+            peak = peak.max(self.analyser.peak(frames));
+            Ok(())
         })?;
-        Ok(if self.analyser.needs_whole_clip() { self.analyser.finish(frames) } else { frames })
+        pass(&mut |frames| take(&self.analyser.finish(frames.clone(), peak)))
+    }
+
+    pub(crate) fn analyse_in_parallel(&self, signal: &[f32], target: &mut [f32]) -> Result<()> {
+        let tasks = target.chunks_mut(TASK * self.analyser.width()).enumerate();
+        parallel::try_map(tasks, |(task, target), scratch| {
+            self.analyse(&signal[task * TASK * self.framing().step..], target, scratch)
+        })
+        .map(drop)
     }
 
     /// Fills `target` from the first frames of `signal`.
@@ -158,7 +204,7 @@ impl Extractor {
                 "it depends on the whole clip, so it cannot be streamed",
             ));
         }
-        Ok(Stream::new(self.clone()))
+        Ok(Stream::new(self.clone(), None))
     }
 }
 

@@ -27,7 +27,8 @@ fn slaney_slope() -> f64 {
 }
 
 impl MelScale {
-    fn mel(self, hz: f64) -> f64 {
+    /// The mels of a frequency in hertz.
+    pub fn mel(self, hz: f64) -> f64 {
         match self {
             Self::Kaldi => 1127.0 * (hz / 700.0).ln_1p(),
             Self::Slaney if hz < 1000.0 => hz * 0.015,
@@ -35,7 +36,8 @@ impl MelScale {
         }
     }
 
-    fn hertz(self, mel: f64) -> f64 {
+    /// The frequency at some mels.
+    pub fn hertz(self, mel: f64) -> f64 {
         match self {
             Self::Kaldi => 700.0 * (mel / 1127.0).exp_m1(),
             Self::Slaney if mel < 15.0 => mel / 0.015,
@@ -206,7 +208,7 @@ impl FilterBank {
 pub(crate) struct LogMelAnalyser {
     bank: FilterBank,
     compression: Compression,
-    pub(crate) floor_range: Option<f32>,
+    floor_range: Option<f32>,
 }
 
 impl LogMelAnalyser {
@@ -248,18 +250,21 @@ impl Analyser for LogMelAnalyser {
         self.floor_range.is_some()
     }
 
-    fn finish(&self, mut frames: Matrix<f32>) -> Matrix<f32> {
-        raise_to_floor(&mut frames, self.width(), self.floor_range);
+    fn peak(&self, frames: &Matrix<f32>) -> f32 {
+        frames.iter_rows().flat_map(|row| &row[..self.width()]).fold(f32::MIN, |a, &b| larger(a, b))
+    }
+
+    /// Raises the bands, which come first in each row, to at most the range below `peak`.
+    fn finish(&self, mut frames: Matrix<f32>, peak: f32) -> Matrix<f32> {
+        let floor = self.floor_range.map_or(f32::MIN, |range| peak - range);
+        for row in frames.iter_rows_mut() {
+            row[..self.width()].iter_mut().for_each(|value| *value = larger(*value, floor));
+        }
         frames
     }
 }
 
-/// Raises the first `bands` columns to at most `range` below their largest value.
-pub(crate) fn raise_to_floor(frames: &mut Matrix<f32>, bands: usize, range: Option<f32>) {
-    let Some(range) = range else { return };
-    let larger = |a: f32, b: &f32| if *b > a { *b } else { a };
-    let floor = frames.iter_rows().flat_map(|row| &row[..bands]).fold(f32::MIN, larger) - range;
-    for row in frames.iter_rows_mut() {
-        row[..bands].iter_mut().for_each(|value| *value = larger(*value, &floor));
-    }
+/// Unlike `f32::max` it need not look for NaN, and so is one instruction.
+fn larger(a: f32, b: f32) -> f32 {
+    if b > a { b } else { a }
 }

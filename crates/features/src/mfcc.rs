@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::LogMel;
 use crate::extractor::{Analyser, BLOCK};
-use crate::mel::{LogMelAnalyser, raise_to_floor};
+use crate::mel::LogMelAnalyser;
 
 /// The orthonormal cosine transform of log-mel spectra.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -130,9 +130,12 @@ impl Analyser for MfccAnalyser {
         self.log_mel.needs_whole_clip()
     }
 
-    fn finish(&self, mut frames: Matrix<f32>) -> Matrix<f32> {
-        let bands = self.cosines.nrows();
-        raise_to_floor(&mut frames, bands, self.log_mel.floor_range);
+    fn peak(&self, frames: &Matrix<f32>) -> f32 {
+        self.log_mel.peak(frames)
+    }
+
+    fn finish(&self, frames: Matrix<f32>, peak: f32) -> Matrix<f32> {
+        let (bands, frames) = (self.cosines.nrows(), self.log_mel.finish(frames, peak));
         let mut cepstra = Matrix::zeros(frames.nrows(), self.cosines.ncols());
         let energies = frames.iter_rows().map(|row| row[bands]);
         self.cepstra(frames.view().columns(0..bands), energies, cepstra.as_mut_slice());

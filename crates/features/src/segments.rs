@@ -1,13 +1,21 @@
 //! One fixed-length vector for each segment of a sequence.
 
+use std::borrow::Cow;
+
 use phonara_core::{
-    Context, Error, Kind, Result, Row, Rows, Sequence, Span, Timing, Transform, require,
+    Context, Error, Kind, Recording, Recordings, Result, Row, Rows, Sequence, Span, Timing,
+    Transform, require,
 };
 use phonara_math::{Matrix, add_scaled, parallel};
 use serde::{Deserialize, Serialize};
 
 /// Shorter segments and regions count as this many seconds long.
 const SHORTEST: f64 = 0.001;
+
+/// Spans whose ends are this close are neighbours.
+const TOUCHING: f64 = 0.005;
+/// A typical phone, which stands in for a neighbour that is not given.
+const UNKNOWN_NEIGHBOUR: f64 = 0.08;
 
 /// A time relative to a segment.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,6 +64,9 @@ impl Region {
 pub struct SegmentPooling {
     /// The regions, in output order.
     pub regions: Vec<Region>,
+    /// Touching spans on each side that also give a mean frame, after the regions', and a log
+    /// duration, after the span's own. Where none touches, the next 80 ms stand in.
+    pub neighbours: usize,
 }
 fixed_step!(SegmentPooling, "segment_pooling");
 
@@ -65,17 +76,56 @@ impl Default for SegmentPooling {
         let thirds =
             [(0.0, 0.3), (0.3, 0.7), (0.7, 1.0)].map(|(from, to)| Region::within(from, to));
         let boundaries = [0.0, 1.0].map(|fraction| Region::around(fraction, -0.025, 0.025));
-        Self { regions: thirds.into_iter().chain(boundaries).collect() }
+        Self { regions: thirds.into_iter().chain(boundaries).collect(), neighbours: 0 }
     }
 }
 
 impl SegmentPooling {
     fn validate(&self) -> Result<()> {
+        require::within("neighbours", self.neighbours, 0..=16)?;
         require::within("pooling regions", self.regions.len(), 1..=256)?;
         self.regions.iter().flat_map(|region| [region.from, region.to]).try_for_each(|anchor| {
             require::within("region fraction", anchor.fraction, 0.0..=1.0)?;
             require::within("region offset", anchor.offset, -60.0..=60.0)
         })
+    }
+
+    /// The number of mean frames at the start of each row.
+    pub fn means(&self) -> usize {
+        self.regions.len() + 2 * self.neighbours
+    }
+
+    /// The rows of all samples of `x`. Each recording's `frames` are dropped once they are pooled.
+    ///
+    /// # Errors
+    /// Those of `frames` and [`pool`](Self::pool), and if the widths differ or the fit is cancelled.
+    pub fn pool_all<R: Recording>(
+        &self,
+        x: &Recordings<'_, R>,
+        context: &Context<'_>,
+        frames: impl Fn(&R) -> Result<Cow<'_, Sequence>> + Sync,
+    ) -> Result<Matrix<f32>> {
+        let (mut rows, mut done) = (Matrix::<f32>::default(), 0);
+        parallel::try_reduce(
+            0..x.len(),
+            |index, _| {
+                context
+                    .proceed()
+                    .and_then(|()| x.with(index, |recording| self.pool(&*frames(recording)?)))
+            },
+            |pooled| {
+                let pooled = pooled?;
+                if done == 0 {
+                    rows.reshape(x.sample_count(), pooled.ncols());
+                }
+                require::count("pooled columns", rows.ncols(), pooled.ncols())
+                    .map_err(|e| e.in_file(x.name(done)))?;
+                rows.view_mut().rows(x.samples_of(done)).copy_from(pooled.view());
+                done += 1;
+                context.advance("segments", done, Some(x.len()))
+            },
+        )?;
+        Ok(rows)
     }
 
     /// One row for each sample of `sequence`.
@@ -88,14 +138,53 @@ impl SegmentPooling {
         if sequence.frames.as_slice().is_empty() {
             return Err(Error::data("there are no frames to pool"));
         }
-        let mut rows = Matrix::zeros(spans.len(), self.regions.len() * width + 1);
+        let mut rows = Matrix::zeros(spans.len(), self.means() * width + 1 + 2 * self.neighbours);
+        let (earlier, later) = (
+            Chain::new(spans.iter().map(|span| (-span.end, -span.start))),
+            Chain::new(spans.iter().map(|span| (span.start, span.end))),
+        );
         for (row, &span) in rows.iter_rows_mut().zip(spans.iter()) {
-            for (target, region) in row.chunks_exact_mut(width).zip(&self.regions) {
-                average(sequence, region.from.time(span), region.to.time(span), target);
+            let (means, durations) = row.split_at_mut(self.means() * width);
+            let before = earlier.from(-span.start).map(|(near, far)| Span::new(-far, -near));
+            let after = later.from(span.end).map(|(near, far)| Span::new(near, far));
+            let neighbours = before.take(self.neighbours).chain(after.take(self.neighbours));
+            let regions = self
+                .regions
+                .iter()
+                .map(|region| Span::new(region.from.time(span), region.to.time(span)));
+            for (target, Span { start, end }) in
+                means.chunks_exact_mut(width).zip(regions.chain(neighbours.clone()))
+            {
+                average(sequence, start, end, target);
             }
-            row[self.regions.len() * width] = span.duration().max(SHORTEST).ln() as f32;
+            for (target, span) in durations.iter_mut().zip([span].into_iter().chain(neighbours)) {
+                *target = span.duration().max(SHORTEST).ln() as f32;
+            }
         }
         Ok(rows)
+    }
+}
+
+/// The near and far ends of spans in one direction of time, sorted.
+struct Chain(Vec<(f64, f64)>);
+
+impl Chain {
+    fn new(ends: impl Iterator<Item = (f64, f64)>) -> Self {
+        let mut ends: Vec<_> = ends.filter(|(near, far)| far - near > TOUCHING).collect();
+        ends.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
+        Self(ends)
+    }
+
+    /// The spans that follow one another from `time` on, without end.
+    fn from(&self, time: f64) -> impl Iterator<Item = (f64, f64)> + Clone {
+        let next = |time: f64| {
+            let candidate = self.0.get(self.0.partition_point(|&(near, _)| near < time - TOUCHING));
+            candidate
+                .copied()
+                .filter(|&(near, _)| near <= time + TOUCHING)
+                .unwrap_or((time, time + UNKNOWN_NEIGHBOUR))
+        };
+        std::iter::successors(Some(next(time)), move |&(_, far)| Some(next(far)))
     }
 }
 
@@ -119,22 +208,6 @@ impl Transform<Sequence> for SegmentPooling {
         x: <Sequence as Kind>::Batch<'a>,
         context: &Context<'_>,
     ) -> Result<Rows<'a>> {
-        let (mut rows, mut done) = (Matrix::<f32>::default(), 0);
-        parallel::try_reduce(
-            0..x.len(),
-            |index, _| x.with(index, |sequence| self.pool(sequence)),
-            |pooled| {
-                let pooled = pooled?;
-                if done == 0 {
-                    rows.reshape(x.sample_count(), pooled.ncols());
-                }
-                require::count("pooled columns", rows.ncols(), pooled.ncols())
-                    .map_err(|e| e.in_file(x.name(done)))?;
-                rows.view_mut().rows(x.samples_of(done)).copy_from(pooled.view());
-                done += 1;
-                context.advance("segments", done, Some(x.len()))
-            },
-        )?;
-        Ok(rows.into())
+        Ok(self.pool_all(&x, context, |sequence| Ok(Cow::Borrowed(sequence)))?.into())
     }
 }

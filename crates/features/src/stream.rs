@@ -17,12 +17,21 @@ pub struct Stream {
     skip: usize,
     frames: Matrix<f32>,
     scratch: Scratch,
+    /// Frames to wait for, which are then analysed in parallel. `None` gives each out at once.
+    batch: Option<usize>,
 }
 
 impl Stream {
-    pub(crate) fn new(extractor: Extractor) -> Self {
+    pub(crate) fn new(extractor: Extractor, batch: Option<usize>) -> Self {
         let pending = vec![0.0; extractor.framing().padding()];
-        Self { extractor, pending, skip: 0, frames: Matrix::default(), scratch: Scratch::default() }
+        Self {
+            extractor,
+            pending,
+            skip: 0,
+            frames: Matrix::default(),
+            scratch: Scratch::default(),
+            batch,
+        }
     }
 
     /// Takes more samples, at the planned rate, and returns the frames that they complete.
@@ -35,10 +44,17 @@ impl Stream {
         self.pending.extend_from_slice(&samples[skipped..]);
 
         let framing = self.extractor.framing();
-        let count = framing.frames_in(self.pending.len());
+        let ready = framing.frames_in(self.pending.len());
+        let count = self.batch.map_or(ready, |batch| ready / batch * batch);
         self.frames.reshape(count, self.extractor.analyser.width());
-        let outcome =
-            self.extractor.analyse(&self.pending, self.frames.as_mut_slice(), &mut self.scratch);
+        let outcome = match self.batch {
+            Some(_) => {
+                self.extractor.analyse_in_parallel(&self.pending, self.frames.as_mut_slice())
+            }
+            None => {
+                self.extractor.analyse(&self.pending, self.frames.as_mut_slice(), &mut self.scratch)
+            }
+        };
         let consumed = (count * framing.step).min(self.pending.len());
         self.skip += count * framing.step - consumed;
         self.pending.drain(..consumed);
@@ -50,6 +66,7 @@ impl Stream {
     /// # Errors
     /// Those of [`push`](Self::push).
     pub fn finish(mut self) -> Result<Matrix<f32>> {
+        self.batch = self.batch.map(|_| 1);
         self.push(&vec![0.0; self.extractor.framing().padding()])?;
         Ok(self.frames)
     }

@@ -10,9 +10,6 @@ use phonara_math::{Scratch, parallel};
 
 use crate::{Covariance, Gmm, Mixture};
 
-/// A class gets at most one component for this many rows.
-const ROWS_PER_COMPONENT: usize = 10;
-
 /// Classifies rows, or sequences by their mean frame log-density, with one mixture a class.
 ///
 /// A temperature fitted on held-out samples calibrates the probabilities.
@@ -22,6 +19,7 @@ pub struct GmmClassifier {
     gmm: Gmm,
     standardize: bool,
     calibrate: bool,
+    rows_per_component: usize,
 }
 
 impl GmmClassifier {
@@ -32,7 +30,12 @@ impl GmmClassifier {
 
     /// With every setting of EM given.
     pub fn with(gmm: Gmm) -> Self {
-        Self { gmm, standardize: true, calibrate: true }
+        Self { gmm, standardize: true, calibrate: true, rows_per_component: 10 }
+    }
+
+    /// A class gets at most one component for this many rows; 10 by default.
+    pub fn rows_per_component(self, rows: usize) -> Self {
+        Self { rows_per_component: rows, ..self }
     }
 
     /// The shape of the components.
@@ -85,7 +88,8 @@ impl GmmClassifier {
         let members = y.members();
         let fits = parallel::try_map(members.iter().enumerate(), |(class, members), _| {
             context.advance("mixtures", class, Some(y.class_count))?;
-            let components = gmm.components.min(members.len() / ROWS_PER_COMPONENT).max(1);
+            let components =
+                gmm.components.min(members.len() / self.rows_per_component.max(1)).max(1);
             let scaled = phonara_core::Transform::apply(&scaler, rows.select(members), context)?;
             Gmm { components, ..gmm.clone() }.fit_rows(
                 &scaled,

@@ -1,29 +1,24 @@
-//! Reading audio, label files, corpora and tables, and writing NumPy arrays.
+//! Reading audio, label files, corpora and tables, and writing NumPy arrays and TextGrids.
 //!
 //! Every error names its file and, where there is one, the line and value.
 
 mod audio;
 mod corpus;
-mod dataset;
-mod label_map;
 mod labels;
-mod libsvm;
+mod limits;
 mod numbers;
 pub mod numpy;
 mod sheet;
-mod sphere;
 mod table;
 mod text;
-mod timit;
 
-pub use audio::{Audio, AudioInfo};
-pub use corpus::{Corpus, Entry};
-pub use dataset::{Dataset, Place};
-pub use label_map::LabelMap;
-pub use labels::{Segment, Tier};
+use std::path::PathBuf;
+
+pub use audio::{Audio, AudioInfo, AudioStream};
+pub use corpus::{Corpus, Dataset, Entry, Place, TimitPart};
+pub use labels::{LabelMap, Segment, Tier, write_textgrid};
 pub use table::{Table, TableSamples};
 pub use text::name;
-pub use timit::TimitPart;
 
 /// The options of all readers. The defaults suit ordinary files.
 #[derive(Clone, Debug, Default)]
@@ -32,8 +27,18 @@ pub struct Reader {
     pub encoding: Option<String>,
     /// The audio channel to use, counting from 1. `None` mixes all channels down.
     pub channel: Option<usize>,
+    /// Where labels lie if not beside the audio: an MLF or CTM file, or a folder of label files.
+    pub labels: Option<PathBuf>,
+    /// The name, or the number from 1, of the tier to use. `None` looks for the phones.
+    pub tier: Option<String>,
+    /// Whether labels such as `AH0` lose their stress digit, before any label map.
+    pub drop_stress: bool,
     /// What the labels of segments become. `None` folds TIMIT's phones and leaves others alone.
     pub label_map: Option<LabelMap>,
     /// Which part of a TIMIT folder is read.
     pub timit_part: TimitPart,
+    /// Whether recordings that cannot be used are listed in the dataset instead of being an error.
+    pub skip_unreadable: bool,
+    /// The bytes of a table to hold in memory. A larger one goes to a temporary file. `None` is 1 GiB.
+    pub memory: Option<usize>,
 }

@@ -1,27 +1,69 @@
 //! Delimited text as spreadsheets save it. Tables and manifests are both read through it.
 
+use std::collections::HashMap;
+use std::io::{Chain, Cursor, Read, Take};
+
 use csv::{ReaderBuilder, StringRecord};
 use phonara_core::{Error, Result};
 
 use crate::numbers::DecimalMark;
-use crate::text;
+use crate::{limits, text};
 
 /// Titles and notes may take up this many rows above the header.
 const HEADER_SEARCH: usize = 50;
+/// The text that is read ahead to find the header, and that one block of rows holds.
+const BLOCK_BYTES: u64 = 1 << 23;
 
-/// A header and the non-empty rows below it.
+/// A header and some of the non-empty rows below it.
 pub(crate) struct Sheet {
     pub(crate) header: Vec<String>,
-    rows: Vec<StringRecord>,
+    /// The cells of one row after another, each as wide as the header.
+    cells: StringRecord,
+    lines: Vec<u64>,
 }
 
-fn records(text: &str, delimiter: u8) -> csv::StringRecordsIntoIter<&[u8]> {
+/// A sheet of any length, a block of rows at a time.
+pub(crate) struct Blocks<R> {
+    reader: csv::Reader<Take<Chain<Cursor<Vec<u8>>, R>>>,
+    record: StringRecord,
+    sheet: Sheet,
+}
+
+/// Text whose start has been read ahead.
+pub(crate) struct Peeked<R> {
+    start: Vec<u8>,
+    rest: R,
+}
+
+impl<R: Read> Peeked<R> {
+    pub(crate) fn new(mut rest: R) -> Result<Self> {
+        let mut start = Vec::new();
+        rest.by_ref().take(BLOCK_BYTES).read_to_end(&mut start)?;
+        Ok(Self { start, rest })
+    }
+
+    /// The start, without any character that it cuts in two.
+    pub(crate) fn text(&self) -> Result<&str> {
+        let whole = self
+            .start
+            .iter()
+            .rposition(u8::is_ascii)
+            .filter(|_| self.start.len() as u64 == BLOCK_BYTES);
+        text::require_text(&self.start[..whole.unwrap_or(self.start.len())])
+    }
+
+    pub(crate) fn all(self) -> Chain<Cursor<Vec<u8>>, R> {
+        Cursor::new(self.start).chain(self.rest)
+    }
+}
+
+fn records<R: Read>(text: R, delimiter: u8) -> csv::Reader<R> {
     ReaderBuilder::new()
         .delimiter(delimiter)
         .has_headers(false)
         .flexible(true)
-        .from_reader(text.as_bytes())
-        .into_records()
+        .buffer_capacity(1 << 16)
+        .from_reader(text)
 }
 
 /// A cell without its padding, nor the quotes that padding hid from the CSV parser.
@@ -38,99 +80,153 @@ fn filled(record: &StringRecord) -> usize {
     record.iter().filter(|cell| !unpadded(cell).is_empty()).count()
 }
 
-fn same_name(a: &str, b: &str) -> bool {
-    a.to_lowercase() == b.to_lowercase()
+/// The position and delimiter of the fullest early row with a cell that `is_heading` accepts.
+fn find_header(text: &str, is_heading: impl Fn(&str) -> bool) -> Option<(usize, u8)> {
+    let is_header = |record: &StringRecord| {
+        record.iter().any(|cell| is_heading(&text::name(unpadded(cell)).to_lowercase()))
+    };
+    // An unnamed index column leaves the header one cell emptier than the rows.
+    let fullness = |record: &StringRecord| {
+        filled(record) + usize::from(filled(record) > 1 && record[0].is_empty())
+    };
+    let candidates = [b',', b';', b'\t', b'|'].into_iter().flat_map(|delimiter| {
+        let early = records(text.as_bytes(), delimiter)
+            .into_records()
+            .take(HEADER_SEARCH)
+            .map_while(Result::ok);
+        early
+            .enumerate()
+            .filter(|(_, record)| is_header(record))
+            .map(move |(position, record)| (fullness(&record), position, delimiter))
+    });
+    let best =
+        candidates.min_by_key(|&(fullness, position, _)| (std::cmp::Reverse(fullness), position));
+    best.map(|(_, position, delimiter)| (position, delimiter))
+}
+
+impl<R: Read> Blocks<R> {
+    /// Finds the delimiter and the header, by a cell that `is_heading` accepts in lower case.
+    /// `wanted` describes that cell for the error.
+    pub(crate) fn open(
+        text: Peeked<R>,
+        wanted: &str,
+        is_heading: impl Fn(&str) -> bool,
+    ) -> Result<Self> {
+        if text.text()?.trim().is_empty() {
+            return Err(Error::data("the file is empty"));
+        }
+        let (position, delimiter) = find_header(text.text()?, is_heading)
+            .ok_or_else(|| Error::data(format!("found no header row with {wanted}")))?;
+        let sheet = Sheet { header: Vec::new(), cells: StringRecord::new(), lines: Vec::new() };
+        let mut blocks = Self {
+            reader: records(text.all().take(0), delimiter),
+            record: StringRecord::new(),
+            sheet,
+        };
+        (0..=position).try_for_each(|_| blocks.read_record().map(drop))?;
+        limits::COLUMNS.check(blocks.record.len() as u64)?;
+        blocks.sheet.header = blocks.record.iter().map(|cell| text::name(unpadded(cell))).collect();
+        Ok(blocks)
+    }
+
+    fn read_record(&mut self) -> Result<bool> {
+        self.reader.get_mut().set_limit(limits::RECORD_BYTES.most() + 1);
+        let found =
+            self.reader.read_record(&mut self.record).map_err(|error| match error.kind() {
+                csv::ErrorKind::Utf8 { .. } => text::not_text(),
+                _ => Error::data(error),
+            })?;
+        limits::RECORD_BYTES
+            .check(limits::RECORD_BYTES.most() + 1 - self.reader.get_ref().limit())?;
+        Ok(found)
+    }
+
+    /// Replaces the rows with the next ones, up to about `bytes` of them. Says whether there were any.
+    fn refill(&mut self, bytes: u64) -> Result<bool> {
+        let (width, is_first) = (self.sheet.header.len(), self.sheet.lines.is_empty());
+        self.sheet.cells.clear();
+        self.sheet.lines.clear();
+        while ((self.sheet.cells.as_slice().len() + self.sheet.cells.len()) as u64) < bytes
+            && self.read_record()?
+        {
+            let (record, line) =
+                (&self.record, self.record.position().map_or(0, csv::Position::line));
+            if record.iter().all(|cell| unpadded(cell).is_empty()) {
+                continue;
+            }
+            if record.len() > width
+                && record.iter().skip(width).any(|cell| !unpadded(cell).is_empty())
+            {
+                return Err(Error::data(format!(
+                    "line {line} has {} cells, but the header has {width}",
+                    record.len()
+                )));
+            }
+            if record.len() < width && record.as_slice().contains(['\n', '\r']) {
+                return Err(Error::data(format!("line {line} opens a quote that never closes")));
+            }
+            self.sheet.cells.extend(record.iter().chain(std::iter::repeat("")).take(width));
+            self.sheet.lines.push(line);
+        }
+        if is_first && self.sheet.lines.is_empty() {
+            return Err(Error::data("there are no rows below the header"));
+        }
+        Ok(!self.sheet.lines.is_empty())
+    }
+
+    /// The next block. The first has at least one row.
+    pub(crate) fn next(&mut self) -> Result<Option<&Sheet>> {
+        Ok(self.refill(BLOCK_BYTES)?.then_some(&self.sheet))
+    }
 }
 
 impl Sheet {
-    /// Finds the delimiter and the header, which is the fullest early row with a cell that
-    /// `is_heading` accepts in lower case. `wanted` describes that cell for the error.
+    /// All rows of a text, under the header that [`Blocks::open`] finds.
     pub(crate) fn parse(
         text: &str,
         wanted: &str,
         is_heading: impl Fn(&str) -> bool,
     ) -> Result<Self> {
-        if text.trim().is_empty() {
-            return Err(Error::data("the file is empty"));
-        }
-        let is_header = |record: &StringRecord| {
-            record.iter().any(|cell| is_heading(&text::name(unpadded(cell)).to_lowercase()))
-        };
-        let candidates = [b',', b';', b'\t', b'|'].into_iter().filter_map(|delimiter| {
-            let early = records(text, delimiter)
-                .take(HEADER_SEARCH)
-                .map_while(|record| record.ok())
-                .enumerate();
-            // An unnamed index column leaves the header one cell emptier than the rows.
-            let fullness = |record: &StringRecord| {
-                filled(record) + usize::from(filled(record) > 1 && record[0].is_empty())
-            };
-            let headers = early.filter(|(_, record)| is_header(record));
-            headers
-                .map(|(position, record)| {
-                    (std::cmp::Reverse(fullness(&record)), position, delimiter)
-                })
-                .min()
-        });
-        let (_, position, delimiter) = candidates
-            .min_by_key(|&(fullness, position, _)| (fullness, position))
-            .ok_or_else(|| Error::data(format!("found no header row with {wanted}")))?;
-
-        let mut records = records(text, delimiter).skip(position);
-        let header = records.next().transpose().map_err(Error::data)?.unwrap_or_default();
-        let header = header.iter().map(|cell| text::name(unpadded(cell))).collect();
-        let is_blank = |record: &StringRecord| record.iter().all(|cell| unpadded(cell).is_empty());
-        let rows = records.filter(|record| !record.as_ref().is_ok_and(is_blank));
-        let sheet = Self { header, rows: rows.collect::<Result<_, _>>().map_err(Error::data)? };
-        sheet.validate()?;
-        Ok(sheet)
-    }
-
-    fn validate(&self) -> Result<()> {
-        if self.rows.is_empty() {
-            return Err(Error::data("there are no rows below the header"));
-        }
-        let width = self.header.len();
-        for (row, record) in self.rows.iter().enumerate() {
-            if record.iter().skip(width).any(|cell| !unpadded(cell).is_empty()) {
-                let (line, found) = (self.line(row), record.len());
-                return Err(Error::data(format!(
-                    "line {line} has {found} cells, but the header has {width}"
-                )));
-            }
-            if record.as_slice().contains(['\n', '\r']) && record.len() < width {
-                return Err(Error::data(format!(
-                    "line {} opens a quote that never closes",
-                    self.line(row)
-                )));
-            }
-        }
-        Ok(())
+        let mut blocks = Blocks::open(Peeked::new(text.as_bytes())?, wanted, is_heading)?;
+        blocks.refill(limits::TEXT_BYTES.most())?;
+        limits::TEXT_BYTES
+            .check((blocks.sheet.cells.as_slice().len() + blocks.sheet.cells.len()) as u64 + 1)?;
+        Ok(blocks.sheet)
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.rows.len()
+        self.lines.len()
     }
 
-    /// The position of the column with this name. Letter case only matters to break a tie.
-    pub(crate) fn column(&self, name: &str) -> Result<Option<usize>> {
-        let matching = |same: fn(&str, &str) -> bool| -> Vec<usize> {
-            (0..self.header.len()).filter(|&j| same(&self.header[j], name)).collect()
+    /// The position of the column with each of these names. Letter case only matters to break a tie.
+    pub(crate) fn columns(&self, names: &[impl AsRef<str>]) -> Result<Vec<Option<usize>>> {
+        let mut by_name = HashMap::<String, Vec<usize>>::new();
+        self.header.iter().enumerate().for_each(|(column, name)| {
+            by_name.entry(name.to_lowercase()).or_default().push(column)
+        });
+        let find = |name: &str| {
+            let alike = by_name.get(&name.to_lowercase()).map_or(&[][..], Vec::as_slice);
+            let exact: Vec<usize> =
+                alike.iter().copied().filter(|&column| self.header[column] == name).collect();
+            match *if exact.is_empty() { alike } else { &exact } {
+                [] => Ok(None),
+                [only] => Ok(Some(only)),
+                _ => Err(Error::data(format!("more than one column is named \"{name}\""))),
+            }
         };
-        let exact = matching(|a, b| a == b);
-        match if exact.is_empty() { matching(same_name) } else { exact }[..] {
-            [] => Ok(None),
-            [only] => Ok(Some(only)),
-            _ => Err(Error::data(format!("more than one column is named \"{name}\""))),
-        }
+        names.iter().map(|name| find(name.as_ref())).collect()
+    }
+
+    pub(crate) fn column(&self, name: &str) -> Result<Option<usize>> {
+        Ok(self.columns(&[name])?[0])
     }
 
     pub(crate) fn cell(&self, row: usize, column: usize) -> &str {
-        self.rows[row].get(column).map_or("", unpadded)
+        unpadded(&self.cells[row * self.header.len() + column])
     }
 
     pub(crate) fn line(&self, row: usize) -> u64 {
-        self.rows[row].position().map_or(0, csv::Position::line)
+        self.lines[row]
     }
 
     /// An error that names the cell.
@@ -162,8 +258,7 @@ impl Sheet {
 
     /// The decimal mark of these numeric columns.
     pub(crate) fn decimal_mark(&self, columns: &[usize]) -> DecimalMark {
-        let with_commas = |record: &StringRecord| record.as_slice().contains(',');
-        if !self.rows.iter().any(with_commas) {
+        if !self.cells.as_slice().contains(',') {
             return DecimalMark::Point;
         }
         DecimalMark::of(

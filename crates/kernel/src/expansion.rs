@@ -5,7 +5,7 @@ use std::ops::Range;
 use phonara_core::{Part, Persist, Result, Rows, Scaler, Workspace};
 use phonara_math::{Matrix, Real, Scratch, add_scaled, parallel, product};
 
-use crate::{Kernel, KernelBlock};
+use crate::{Kernel, KernelBlock, Metric};
 
 /// Landmarks in one term, so that their kernel values stay within the cache.
 const TERM_LANDMARKS: usize = 1024;
@@ -16,6 +16,8 @@ const TERM_LANDMARKS: usize = 1024;
 pub struct Expansion<T: Real> {
     /// What rows go through first.
     pub scaler: Scaler,
+    /// What they go through next, if a metric was learned.
+    pub metric: Option<Metric<T>>,
     /// The parts of the sums.
     pub terms: Vec<Term<T>>,
     /// The constant of each function.
@@ -112,7 +114,11 @@ impl<T: Real> Expansion<T> {
             let mut totals = scratch.take::<T>(self.outputs(), rows.len());
             totals.as_mut_slice().fill(T::zero());
             let scaled = self.scaler.read::<T>(x, rows, scratch);
-            self.terms.iter().for_each(|term| term.add_to(&mut totals, &scaled, scratch));
+            let points = self.metric.as_ref().map(|metric| metric.apply(&scaled, scratch));
+            self.terms.iter().for_each(|term| {
+                term.add_to(&mut totals, points.as_ref().unwrap_or(&scaled), scratch)
+            });
+            points.into_iter().for_each(|points| scratch.give(points));
             totals.widen_columns_into(output, width);
             output
                 .chunks_mut(width)
@@ -147,21 +153,29 @@ impl<T: Real> Persist for Term<T> {
 impl<T: Real> Persist for Expansion<T> {
     fn store(&self) -> Result<Part> {
         let part = Part::new("expansion").with_setting("intercepts", &self.intercepts)?;
-        part.with_part("scaler", &self.scaler)?.with_part("kernel_terms", &self.terms)
+        part.with_part("scaler", &self.scaler)?
+            .with_optional_part("metric", self.metric.as_ref())?
+            .with_part("kernel_terms", &self.terms)
     }
 
     fn restore(part: &Part) -> Result<Self> {
         part.require_kind("expansion")?;
         let expansion = Self {
             scaler: part.part("scaler")?,
+            metric: part.optional_part("metric")?,
             terms: part.part("kernel_terms")?,
             intercepts: part.setting("intercepts")?,
         };
+        let columns = expansion.scaler.width();
+        let (inputs, rank) = expansion
+            .metric
+            .as_ref()
+            .map_or((columns, columns), |metric| metric.directions.shape());
+        part.require(inputs == columns, "metric")?;
         let fits = |term: &Term<T>| {
             let width =
                 term.block.as_ref().map_or(term.weights.ncols(), |block| block.landmarks().ncols());
-            width == expansion.scaler.width()
-                && term.functions.iter().all(|&function| function < expansion.outputs())
+            width == rank && term.functions.iter().all(|&function| function < expansion.outputs())
         };
         part.require(expansion.outputs() > 0 && expansion.terms.iter().all(fits), "terms")?;
         Ok(expansion)

@@ -27,6 +27,8 @@ pub enum Selection {
     Entropy,
     /// A separate map for each class, half from its own rows and half from those of the others.
     PerClassMap,
+    /// Landmarks, a low-rank metric and the weights trained together. It is for the RBF kernel.
+    Learned,
 }
 
 /// The rows from which landmarks are chosen.
@@ -93,7 +95,7 @@ impl Candidates<'_> {
                 kmeans::refine(&points, |i| self.y.weights[rows[i]], &mut landmarks, KMEANS_ROUNDS);
             }
             Selection::Entropy => landmarks = self.spread(landmarks, rows, generator, context)?,
-            Selection::Random | Selection::PerClassMap => {}
+            Selection::Random | Selection::PerClassMap | Selection::Learned => {}
         }
         Ok(landmarks)
     }

@@ -4,10 +4,12 @@ mod block;
 mod expansion;
 mod function;
 mod landmarks;
+mod metric;
 mod nystrom;
 
 pub use block::KernelBlock;
 pub use expansion::{Expansion, Term};
 pub use function::{CustomKernel, Kernel};
 pub use landmarks::Selection;
+pub use metric::Metric;
 pub use nystrom::{Basis, Nystrom, NystromMap, PlacedBasis};

@@ -50,9 +50,9 @@ impl Nystrom {
         context: &Context<'_>,
     ) -> Result<Basis<T>> {
         require::that(
-            self.selection != Selection::PerClassMap,
+            !matches!(self.selection, Selection::PerClassMap | Selection::Learned),
             "selection",
-            "a map for each class needs a model that scores classes",
+            "it needs a model that scores classes",
         )?;
         let (scaler, kernel) = self.prepare(x, y, 2 * size_of::<f64>(), context)?;
         let landmarks =

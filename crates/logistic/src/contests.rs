@@ -66,7 +66,7 @@ impl<T: Real> PooledFit<'_, T> {
         let (intercepts, reports): (Vec<_>, Vec<_>) =
             fits.into_iter().map(|(_, intercept, report)| (intercept, report)).unzip();
         Ok((
-            Expansion { scaler: self.scaler, terms, intercepts },
+            Expansion { scaler: self.scaler, metric: None, terms, intercepts },
             Report::of_parts(&reports).with("penalty", self.penalty),
         ))
     }

@@ -175,6 +175,7 @@ impl<T: Real> FeatureMap<T> {
         };
         Expansion {
             scaler: self.scaler().clone(),
+            metric: None,
             terms,
             intercepts: parameters.iter_rows().map(|row| row[width]).collect(),
         }

@@ -9,6 +9,7 @@ use phonara_math::Real;
 
 use crate::contests::PooledFit;
 use crate::feature_map::FeatureMap;
+use crate::learned::{self, Augmentation, Learning};
 use crate::training::Training;
 use crate::{LogisticModel, Solver, dual, tuning};
 
@@ -35,6 +36,7 @@ pub struct Klr {
     pub(crate) calibrate: bool,
     pub(crate) seed: u64,
     pub(crate) training: Training,
+    pub(crate) learning: Learning,
 }
 
 impl Klr {
@@ -50,6 +52,7 @@ impl Klr {
             calibrate: true,
             seed: 0,
             training: Training::default(),
+            learning: Learning::default(),
         }
     }
 
@@ -101,6 +104,30 @@ impl Klr {
     }
 
     training_setters!();
+
+    /// For learned landmarks: the most dimensions of the metric.
+    pub fn rank(mut self, rank: usize) -> Self {
+        self.learning.rank = Some(rank);
+        self
+    }
+
+    /// For learned landmarks: the passes over the rows.
+    pub fn epochs(mut self, epochs: usize) -> Self {
+        self.learning.epochs = Some(epochs);
+        self
+    }
+
+    /// For learned landmarks: the rows in each step.
+    pub fn batch_size(mut self, batch_size: usize) -> Self {
+        self.learning.batch_size = Some(batch_size);
+        self
+    }
+
+    /// For learned landmarks: a change that is made to each row whenever it is trained on.
+    pub fn augment(mut self, augmentation: impl Augmentation + 'static) -> Self {
+        self.learning.augmentation = Some(std::sync::Arc::new(augmentation));
+        self
+    }
 
     pub(crate) fn nystrom(&self, default_landmarks: usize) -> Result<Nystrom> {
         let kernel =
@@ -242,6 +269,10 @@ impl Estimator<Row> for Klr {
         y: &Targets,
         context: &Context<'_>,
     ) -> Result<(LogisticModel, Report)> {
+        if self.selection == Some(Selection::Learned) {
+            return learned::fit(self, &x, y, context);
+        }
+        self.learning.require_unused()?;
         self.training.validate()?;
         let (expansion, report) = match self.training.solver {
             Solver::Dual => ByPrecision::Double(self.fit_exact(&x, y, context)?),
@@ -258,9 +289,10 @@ impl Estimator<Row> for Klr {
         contests: &[Contest],
         context: &Context<'_>,
     ) -> Result<Option<(LogisticModel, Report)>> {
-        if self.training.solver == Solver::Dual {
+        if self.training.solver == Solver::Dual || self.selection == Some(Selection::Learned) {
             return Ok(None);
         }
+        self.learning.require_unused()?;
         self.training.validate()?;
         let (mut plain, y) = (self.clone(), &y.reweighted(&self.training.class_weights)?);
         plain.training.class_weights = Default::default();

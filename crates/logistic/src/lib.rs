@@ -9,6 +9,7 @@ mod dual;
 mod fast;
 mod feature_map;
 mod klr;
+mod learned;
 mod line_search;
 mod linear;
 mod model;
@@ -18,6 +19,7 @@ mod preconditioner;
 mod tuning;
 
 pub use klr::Klr;
+pub use learned::Augmentation;
 pub use linear::LogisticRegression;
 pub use model::LogisticModel;
 pub use training::Solver;

@@ -111,7 +111,7 @@ impl Solution {
 }
 
 /// The settings that linear and kernel logistic regression share.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Training {
     pub(crate) penalty: Option<f64>,
     pub(crate) class_weights: ClassWeights,

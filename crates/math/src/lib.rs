@@ -30,7 +30,7 @@ pub use factor::{
     cholesky, pivoted_cholesky, solve_lower, solve_lower_transposed, symmetric_eigen,
 };
 pub use matrix::Matrix;
-pub use noise::{add_noise, drop_out};
+pub use noise::{add_noise, drift, drop_out};
 pub use optimizer::{Optimizer, Step};
 pub use product::{add_gram, add_product, lower_product, product};
 pub use real::Real;

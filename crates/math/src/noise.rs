@@ -3,7 +3,7 @@
 use rand::RngExt;
 
 use crate::random::Generator;
-use crate::{Real, vectorized};
+use crate::{Matrix, Real, vectorized};
 
 /// Calls `apply` with each value and 32 random bits, which are a hash of its position.
 #[inline(always)]
@@ -35,6 +35,23 @@ pub fn add_noise<T: Real>(values: &mut [T], deviation: f64, generator: &mut Gene
             *value += T::of(f64::from(centred as f32 * scale));
         },
     );
+}
+
+/// Moves each row a random share, up to `most`, of the way to the next. For rows in random order,
+/// that is noise shaped like the data.
+pub fn drift(rows: &mut Matrix<f32>, most: f64, generator: &mut Generator) {
+    let mut each = rows.iter_rows_mut().peekable();
+    while let (Some(row), Some(next)) = (each.next(), each.peek()) {
+        let share = most as f32 * generator.random::<f32>();
+        vectorized(
+            #[inline(always)]
+            || {
+                row.iter_mut()
+                    .zip(next.iter())
+                    .for_each(|(value, other)| *value += share * (other - *value))
+            },
+        );
+    }
 }
 
 /// Zeroes each value with probability `rate`, and scales the others to keep the mean.

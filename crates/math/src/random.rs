@@ -16,6 +16,11 @@ pub fn generator(seed: u64, stream: u64) -> Generator {
     generator
 }
 
+/// One value drawn evenly from 0 to 1.
+pub fn uniform(generator: &mut Generator) -> f64 {
+    generator.random()
+}
+
 /// One standard normal value.
 pub fn normal(generator: &mut Generator) -> f64 {
     generator.sample(StandardNormal)

@@ -1,26 +1,12 @@
 //! The gradient of a network's cross-entropy.
 
 use phonara_core::Targets;
-use phonara_core::descent::{Batch, Loss, cross_entropy};
-use phonara_math::random::Generator;
+use phonara_core::descent::{Batch, Examples, Loss, cross_entropy};
+
 use phonara_math::{Matrix, Real, Scratch, drop_out, product, sum};
 
 use crate::Activation;
 use crate::network::affine;
-
-/// The inputs of a network, produced a batch at a time so that they can be spliced or perturbed.
-pub trait Examples<T: Real>: Sync {
-    /// Values in one example.
-    fn width(&self) -> usize;
-
-    /// One row for each of `samples`, in a matrix taken from `scratch`.
-    fn read(
-        &self,
-        samples: &[usize],
-        generator: &mut Generator,
-        scratch: &mut Scratch,
-    ) -> Matrix<T>;
-}
 
 pub(crate) struct CrossEntropy<'a, T> {
     pub(crate) examples: &'a dyn Examples<T>,
@@ -97,16 +83,6 @@ mod tests {
 
     use super::*;
     use crate::Network;
-
-    impl Examples<f64> for Matrix<f64> {
-        fn width(&self) -> usize {
-            self.ncols()
-        }
-
-        fn read(&self, samples: &[usize], _: &mut Generator, _: &mut Scratch) -> Self {
-            self.select_rows(samples)
-        }
-    }
 
     #[test]
     fn gradients_match_finite_differences() {

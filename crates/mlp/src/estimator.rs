@@ -1,7 +1,7 @@
 //! The perceptron as a classifier.
 
 use phonara_core::calibration::{HeldOut, Tempered};
-use phonara_core::descent::Descent;
+use phonara_core::descent::{Descent, Examples};
 use phonara_core::splits::{Split, inner_folds};
 use phonara_core::{
     ByPrecision, ClassWeights, Context, Estimator, Frames, Kind, Model, Part, Persist, Recordings,
@@ -12,7 +12,7 @@ use phonara_math::random::{Generator, generator};
 use phonara_math::{Matrix, Optimizer, Real, Scratch, add_scaled, log_softmax};
 
 use crate::backpropagation::CrossEntropy;
-use crate::{Activation, Examples, Network};
+use crate::{Activation, Network};
 
 /// Without a given number of epochs, training lasts about this many steps, within limits.
 const DEFAULT_STEPS: usize = 8000;

@@ -6,7 +6,7 @@ mod estimator;
 mod network;
 
 pub use activation::Activation;
-pub use backpropagation::Examples;
+
 pub use estimator::{Mlp, MlpModel};
 pub use network::Network;
 pub use phonara_math::Optimizer;

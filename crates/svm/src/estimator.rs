@@ -280,6 +280,7 @@ impl Svm {
 
         let expansion = Expansion {
             scaler,
+            metric: None,
             terms: terms(&problem, contests, &solved),
             intercepts: solved.iter().map(|solved| solved.intercept).collect(),
         };

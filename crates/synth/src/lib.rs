@@ -11,6 +11,7 @@
 
 mod inventory;
 mod voice;
+mod vowel;
 mod wav;
 
 use std::ops::Range;
@@ -19,6 +20,7 @@ use phonara_math::parallel;
 use phonara_math::random::generator;
 
 pub use voice::Voice;
+pub use vowel::{Phonation, Vowel};
 pub use wav::{wav_bytes, write_corpus};
 
 /// The sample rate of all synthetic speech, in hertz.

@@ -19,7 +19,7 @@ use phonara_mlp::MlpModel;
 use phonara_svm::SvmModel;
 use serde_json::Value;
 
-use crate::phones::PhoneFrameMap;
+use crate::phones::{PhoneFrameMap, PhoneVectorMap};
 use crate::speakers::SpeakerModel;
 use crate::voice::VoiceFeatureMap;
 use crate::{Input, InputKind};
@@ -82,6 +82,7 @@ fn restore_step(part: &Part) -> Result<Arc<Step>> {
     match part.kind() {
         "extractor" => step::<Clip, Extractor>(part),
         "phone_frames" => step::<Clip, PhoneFrameMap>(part),
+        "phone_vectors" => step::<Clip, PhoneVectorMap>(part),
         "voice_features" => step::<Clip, VoiceFeatureMap>(part),
         "cmvn" => step::<Sequence, Cmvn>(part),
         "deltas" => step::<Sequence, Deltas>(part),

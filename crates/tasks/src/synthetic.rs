@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use phonara_core::{Clip, Span};
-use phonara_synth::{SAMPLE_RATE, Segment, Utterance, corpus};
+use phonara_math::random::{generator, normal, uniform};
+use phonara_synth::{SAMPLE_RATE, Segment, Utterance, Vowel, corpus};
 
 /// Clips with one span for each phone, and the label of every span.
 pub fn phones(speakers: Range<usize>, utterances: usize) -> (Vec<Clip>, Vec<String>) {
@@ -27,4 +28,23 @@ pub fn speakers(speakers: Range<usize>, utterances: usize, seed: u64) -> (Vec<Cl
         (Clip::new(utterance.samples, SAMPLE_RATE), format!("speaker{}", utterance.speaker))
     };
     corpus(speakers, utterances, seed).into_iter().map(named).unzip()
+}
+
+/// One sustained vowel from each subject, and whether it is `healthy` or `rough`. Every second one
+/// is rough: on average it has more jitter, shimmer and noise.
+pub fn voices(subjects: Range<usize>) -> (Vec<Clip>, Vec<String>) {
+    let voice = |subject: usize, _: &mut _| {
+        let (generator, roughness) = (&mut generator(subject as u64, 1), (subject % 2) as f64);
+        let pitch_hz = 95.0 + 130.0 * uniform(generator);
+        let mut excess = || (roughness + 0.4 * normal(generator)).exp();
+        let (jitter, shimmer, hnr_db) =
+            (0.003 * excess(), 0.02 * excess(), 26.0 - 5.0 * excess().ln());
+        let vowel =
+            Vowel { pitch_hz, jitter, shimmer, hnr_db, seed: subject as u64, ..Vowel::default() };
+        (
+            Clip::new(vowel.synthesize().samples, SAMPLE_RATE),
+            ["healthy", "rough"][subject % 2].to_owned(),
+        )
+    };
+    phonara_math::parallel::map(subjects, voice).into_iter().unzip()
 }

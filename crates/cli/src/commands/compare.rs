@@ -56,7 +56,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, reader: &Reader) -> Result<Output, Failure> {
-    let training = Data::read(args.task.into(), &args.train, reader)?;
+    let training = args.shared.read(args.task, &args.train, reader)?;
     let lineup = match (args.task, &training.input) {
         (TaskName::Phones, _) => PHONES.to_vec(),
         (TaskName::Speakers, _) => SPEAKERS.to_vec(),

@@ -8,7 +8,6 @@ use phonara::tasks::{Input, Task};
 use phonara::{Kind, Targets};
 use serde_json::json;
 
-use crate::data::Data;
 use crate::evaluation::{Evaluation, Scores};
 use crate::failure::Failure;
 use crate::output::{Output, merged};
@@ -37,7 +36,7 @@ pub struct Args {
 pub fn run(args: &Args, reader: &Reader) -> Result<Output, Failure> {
     let (task, seed) = (Task::from(args.task), args.recipe.shared.seed);
     let estimator = args.recipe.estimator(args.task, reader)?;
-    let data = Data::read(task, &args.data, reader)?;
+    let data = args.recipe.shared.read(args.task, &args.data, reader)?;
     args.report.check(data.files())?;
     let (plan, labels) =
         (CrossValidation::folds(args.folds).repeats(args.repeats).seed(seed), data.labels()?);

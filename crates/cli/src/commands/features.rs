@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use phonara::features::Analysis;
 use phonara::features::voice::{PitchRange, VoiceMeasures};
-use phonara::io::{Reader, numpy};
+use phonara::io::{AudioStream, Reader, numpy};
 use phonara::prelude::*;
 use phonara::tasks::{InputKind, Task};
-use phonara::{Error, Recording, Row};
+use phonara::{Error, Row};
 use serde_json::json;
 
 use crate::data::Data;
@@ -76,8 +76,8 @@ pub fn run(args: &Args, reader: &Reader) -> Result<Output, Failure> {
 }
 
 fn frames(args: &Args, reader: &Reader) -> Result<(usize, usize), Failure> {
-    let clip = reader.clip(&args.input)?;
-    let (rate, librosa) = (clip.sample_rate, args.preset == Some(Preset::Librosa));
+    let (rate, librosa) =
+        (AudioStream::open(&args.input)?.sample_rate(), args.preset == Some(Preset::Librosa));
     let analysis = match args.kind {
         FeatureKind::Mfcc => {
             Analysis::Mfcc(if librosa { Mfcc::librosa(rate) } else { Mfcc::kaldi(rate) })
@@ -87,13 +87,17 @@ fn frames(args: &Args, reader: &Reader) -> Result<(usize, usize), Failure> {
         _ => Analysis::LogMel(if librosa { LogMel::librosa(rate) } else { LogMel::kaldi(rate) }),
     };
     // A preset only fails to plan because of the file's rate, which is no fault of usage.
-    let frames =
-        clip.validate().and_then(|()| analysis.plan().map_err(Error::data)?.extract(&clip.samples));
-    let frames = frames.map_err(|error| error.in_file(&args.input))?;
-    if !args.draw(&frames, ("seconds", clip.duration()))? {
-        numpy::write_npy(&args.output, &frames)?;
+    let extractor = analysis.plan().map_err(|error| Error::data(error).in_file(&args.input))?;
+    if picture::is_wanted(&args.output) {
+        let clip = reader.clip(&args.input)?;
+        let frames =
+            extractor.extract(&clip.samples).map_err(|error| error.in_file(&args.input))?;
+        args.draw(&frames, ("seconds", clip.duration()))?;
+        return Ok(frames.shape());
     }
-    Ok(frames.shape())
+    Ok(numpy::write_npy(&args.output, |write| {
+        extractor.extract_long(|take| reader.for_each_block(&args.input, take), write)
+    })?)
 }
 
 fn segments(args: &Args, reader: &Reader) -> Result<(usize, usize), Failure> {
@@ -128,8 +132,20 @@ fn segments(args: &Args, reader: &Reader) -> Result<(usize, usize), Failure> {
 fn voice(args: &Args, reader: &Reader) -> Result<(usize, usize), Failure> {
     let data = Data::read(Task::Voice, &args.input, reader)?;
     check_destination(&args.output, data.files())?;
-    let measures = Clip::unwrap(data.input.clone())?
-        .map(|_, clip| Ok(VoiceMeasures::of(clip, PitchRange::default())?.named()))?;
+    let measure = |clip: &Clip, samples: &[f32]| {
+        Ok(VoiceMeasures::of(
+            &Clip::new(samples.to_vec(), clip.sample_rate),
+            PitchRange::default(),
+        )?
+        .named())
+    };
+    let of_clip = |_, clip: &Clip| {
+        clip.sample_signals()
+            .into_iter()
+            .map(|samples| measure(clip, samples))
+            .collect::<phonara::Result<Vec<_>>>()
+    };
+    let measures = Clip::unwrap(data.input.clone())?.map(of_clip)?.concat();
     let names = VoiceMeasures::default().named().map(|(name, _)| name);
     let values = Matrix::from_fn(measures.len(), names.len(), |i, j| {
         measures[i][j].1.unwrap_or(f64::NAN) as f32

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use phonara::io::{Audio, Reader, Segment, Tier};
-use phonara::{Error, ModelFile, Result};
+use phonara::io::{AudioStream, Reader, Segment, Tier};
+use phonara::{ModelFile, Result};
 use serde_json::{Value, json};
 
 use crate::commands::train::summary;
@@ -19,7 +19,7 @@ pub struct Args {
 }
 
 pub fn run(Args { file }: &Args, reader: &Reader) -> Result<Output, Failure> {
-    Ok(if Reader::is_label_file(file) {
+    Ok(if reader.is_label_file(file) {
         labels(&reader.tiers(file)?)
     } else if Reader::is_corpus(file) {
         corpus(file, reader)?
@@ -31,17 +31,17 @@ pub fn run(Args { file }: &Args, reader: &Reader) -> Result<Output, Failure> {
 }
 
 fn audio(path: &Path) -> Result<Output> {
-    let Audio { sample_rate, channels } = Audio::read(path)?;
-    let frames = channels[0].len();
-    let rms = (channels[0].iter().map(|&sample| f64::from(sample).powi(2)).sum::<f64>()
-        / frames as f64)
-        .sqrt();
-    if !rms.is_finite() {
-        return Err(Error::data("the audio holds samples that are not finite").in_file(path));
-    }
+    let stream = AudioStream::open(path)?;
+    let (sample_rate, mut channels, mut energy) = (stream.sample_rate(), 0, 0.0);
+    let frames = stream.for_each(|block| {
+        channels = block.len();
+        energy += block[0].iter().map(|&sample| f64::from(sample).powi(2)).sum::<f64>();
+        Ok(())
+    })?;
+    let rms = (energy / frames as f64).sqrt();
     let seconds = frames as f64 / f64::from(sample_rate);
     Ok(Output::fields(
-        json!({ "sample_rate": sample_rate, "channels": channels.len(), "frames": frames, "seconds": seconds, "rms": rms }),
+        json!({ "sample_rate": sample_rate, "channels": channels, "frames": frames, "seconds": seconds, "rms": rms }),
     ))
 }
 
@@ -65,7 +65,7 @@ fn corpus(path: &Path, reader: &Reader) -> Result<Output> {
     Ok(Output::fields(json!({
         "recordings": dataset.places.len(),
         "seconds": dataset.places.iter().map(|place| place.span.duration()).sum::<f64>(),
-        "sample_rates": dataset.places.iter().map(|place| place.sample_rate).collect::<BTreeSet<_>>(),
+        "sample_rates": dataset.places.iter().map(|place| place.audio.sample_rate).collect::<BTreeSet<_>>(),
         "speakers": dataset.speakers.as_ref().map(|speakers| speakers.iter().collect::<BTreeSet<_>>().len()),
         "classes": counts.keys().collect::<Vec<_>>(),
         "class_recordings": counts.values().collect::<Vec<_>>(),

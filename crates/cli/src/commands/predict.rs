@@ -22,6 +22,9 @@ pub struct Args {
     /// Recordings, manifests or folders; tables for a table model
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
+    /// Also write the labels for Praat: a folder, or a .TextGrid file for one recording
+    #[arg(long, value_name = "PATH")]
+    textgrid: Option<PathBuf>,
 }
 
 /// The results for all inputs, one sample after another.
@@ -59,11 +62,28 @@ pub fn run(args: &Args, reader: &Reader) -> Result<Output, Failure> {
         places: Vec::new(),
         decisions: Vec::new(),
     };
+    if args.textgrid.is_some() && classifier.model().sample_rate().is_none() {
+        return Err(Failure::usage("--textgrid applies to models of audio only"));
+    }
     let _bar = Bar::new("scoring");
+    let (mut read, mut all) = (vec![args.model.model.clone()], Vec::new());
     for path in &args.inputs {
-        let data = Data::read_for(&classifier, path, reader)?;
+        all.push(Data::read_for(&classifier, path, reader)?);
+    }
+    for data in all {
+        read.extend(data.files().map(PathBuf::from));
         results.score(&classifier, &data).map_err(|error| data.blame(error))?;
         results.places.extend(data.places);
+    }
+    if let Some(destination) = &args.textgrid {
+        let labels = results.predictions().map(|prediction| {
+            prediction.decision.filter(|&decision| decision != "known").unwrap_or(prediction.label)
+        });
+        crate::textgrids::write(
+            destination,
+            &results.places.iter().zip(labels).collect::<Vec<_>>(),
+            &read,
+        )?;
     }
     Ok(Output::custom(
         move |out, json| if json { results.write_json(out) } else { results.write_csv(out) },

@@ -27,7 +27,7 @@ pub struct Args {
 
 pub fn run(args: &Args, reader: &Reader) -> Result<Output, Failure> {
     let estimator = args.recipe.estimator(args.task, reader)?;
-    let data = Data::read(args.task.into(), &args.data, reader)?;
+    let data = args.recipe.shared.read(args.task, &args.data, reader)?;
     check_destination(&args.output, data.files().chain(args.recipe.shared.background.as_deref()))?;
     let classifier = fit(&estimator, &args.recipe, &data)?;
     if let Some(rate) = classifier.model().sample_rate() {

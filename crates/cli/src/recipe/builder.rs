@@ -9,7 +9,7 @@ use phonara::tasks::{AnyEstimator, InputKind, Task};
 use phonara::{Persist, Row};
 
 use super::Recipe;
-use super::names::{KernelName, ModelName, SchemeName};
+use super::names::{FrontEndName, KernelName, ModelName, SchemeName, SelectionName};
 use crate::data::Data;
 use crate::failure::Failure;
 
@@ -102,17 +102,14 @@ impl Builder {
             .standardize(self.standardize)
             .calibrate(self.calibrate)
             .seed(self.seed);
-        configure!(
-            self,
-            klr,
-            penalty,
-            landmarks,
-            selection,
-            solver,
-            reference_class,
-            max_iterations,
-            tolerance
-        )
+        let is_learned = self.left.borrow().selection == Some(SelectionName::Learned);
+        let klr = configure!(self, klr, landmarks, selection);
+        match is_learned {
+            true => configure!(self, klr, rank, epochs, batch_size),
+            false => {
+                configure!(self, klr, penalty, solver, reference_class, max_iterations, tolerance)
+            }
+        }
     }
 
     fn lr(&self) -> LogisticRegression {
@@ -172,13 +169,40 @@ impl Builder {
         })
     }
 
+    /// Landmarks are learned unless an option asks for the convex model.
     pub fn phones(&self, model: ModelName) -> Option<AnyEstimator> {
-        Some(match model {
-            ModelName::Hmm => {
-                AnyEstimator::new(pipeline![phones::PhoneFrames::default(), self.hmm()])
-            }
-            _ => AnyEstimator::new(phones::paper(self.classifier(model)?)),
-        })
+        if model == ModelName::Hmm {
+            return Some(AnyEstimator::new(pipeline![phones::PhoneFrames::default(), self.hmm()]));
+        }
+        let left = self.left.borrow().clone();
+        let is_one_rbf_model = model == ModelName::Klr
+            && left.kernel.is_none_or(|kernel| kernel == KernelName::Rbf)
+            && left.scheme.is_none_or(|scheme| scheme == SchemeName::Multinomial);
+        let is_convex = left.gamma.or(left.penalty).or(left.tolerance).is_some()
+            || left.solver.is_some()
+            || left.reference_class.is_some()
+            || left.max_iterations.is_some();
+        let selection =
+            left.selection.or((is_one_rbf_model && !is_convex).then_some(SelectionName::Learned));
+        self.left.borrow_mut().selection = selection;
+        let is_learned = selection == Some(SelectionName::Learned);
+        Some(
+            match self.take(|left| &mut left.front_end).unwrap_or(if is_learned {
+                FrontEndName::Context
+            } else {
+                FrontEndName::Paper
+            }) {
+                FrontEndName::Paper => AnyEstimator::new(phones::paper(self.classifier(model)?)),
+                FrontEndName::Context if is_learned && is_one_rbf_model => {
+                    self.take(|left| &mut left.scheme);
+                    AnyEstimator::new(phones::Phones::new(self.klr()))
+                }
+                FrontEndName::Context => AnyEstimator::new(pipeline![
+                    phones::PhoneVectors::default(),
+                    self.classifier(model)?
+                ]),
+            },
+        )
     }
 
     /// Every model weights the classes equally.

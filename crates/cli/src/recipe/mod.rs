@@ -3,7 +3,7 @@
 mod builder;
 mod names;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
 use clap::{Args, Parser};
@@ -14,7 +14,8 @@ use phonara::tasks::AnyEstimator;
 use self::builder::Builder;
 pub use self::names::TaskName;
 use self::names::{
-    CouplingName, KernelName, ModelName, SchemeName, SelectionName, SolverName, name_of,
+    CouplingName, FrontEndName, KernelName, ModelName, SchemeName, SelectionName, SolverName,
+    name_of,
 };
 use crate::data::Data;
 use crate::failure::Failure;
@@ -39,12 +40,26 @@ pub struct Shared {
     pub seed: u64,
 }
 
+impl Shared {
+    fn memory(&self) -> Option<usize> {
+        self.memory.map(|memory| memory.as_u64().try_into().unwrap_or(usize::MAX))
+    }
+
+    /// Reads training data. A table beyond the memory budget stays on disk.
+    pub fn read(&self, task: TaskName, path: &Path, reader: &Reader) -> phonara::Result<Data> {
+        Data::read(task.into(), path, &Reader { memory: self.memory(), ..reader.clone() })
+    }
+}
+
 #[derive(Parser, Clone, Default)]
 #[command(next_help_heading = "Training", allow_negative_numbers = true)]
 pub struct Recipe {
     /// The classifier [default: the task's best]
     #[arg(long)]
     model: Option<ModelName>,
+    /// The features of phones [default: context for learned landmarks, otherwise paper]
+    #[arg(long)]
+    front_end: Option<FrontEndName>,
     /// The kernel [default: rbf]
     #[arg(long)]
     kernel: Option<KernelName>,
@@ -63,7 +78,10 @@ pub struct Recipe {
     /// The most landmarks of a kernel model
     #[arg(long, value_name = "N")]
     landmarks: Option<usize>,
-    /// How landmarks are chosen
+    /// The most dimensions of the metric of learned landmarks
+    #[arg(long, value_name = "N")]
+    rank: Option<usize>,
+    /// How landmarks are chosen [default: learned for phones, otherwise kmeans]
     #[arg(long)]
     selection: Option<SelectionName>,
     /// The solver of logistic regression
@@ -149,7 +167,7 @@ impl Recipe {
             ($($option:ident)*) => { None$(.or(self.$option.is_some().then_some(stringify!($option))))* };
         }
         let first = first_of!(
-            kernel gamma degree penalty cost landmarks selection solver reference_class scheme coupling balance
+            front_end kernel gamma degree penalty cost landmarks rank selection solver reference_class scheme coupling balance
             shrinkage neighbors components hidden epochs batch_size false_accept max_iterations tolerance
         );
         first.or(self.shared.background.is_some().then_some("background"))
@@ -157,11 +175,11 @@ impl Recipe {
 
     pub fn fit_options<'a>(&self, data: &Data) -> FitOptions<'a> {
         let mut options = FitOptions::new();
-        if let Some(speakers) = &data.speakers {
-            options = options.groups(speakers);
+        if let Some(groups) = data.groups() {
+            options = options.groups(&groups);
         }
-        if let Some(memory) = self.shared.memory {
-            options = options.memory(memory.as_u64().try_into().unwrap_or(usize::MAX));
+        if let Some(memory) = self.shared.memory() {
+            options = options.memory(memory);
         }
         options
     }

@@ -28,7 +28,7 @@ names!(TaskName for Task {
     /// Rows or sequences of features
     Table,
 });
-names!(SelectionName for Selection { Random, #[value(name = "kmeans")] KMeans, Entropy, PerClassMap });
+names!(SelectionName for Selection { Random, #[value(name = "kmeans")] KMeans, Entropy, PerClassMap, Learned });
 names!(SolverName for Solver { Auto, Newton, Alternated, Dual });
 names!(CouplingName for Coupling {
     Price,
@@ -72,6 +72,14 @@ pub enum ModelName {
     Mlp,
     /// Speakers by `ubm` and `mlp`, fused
     Hybrid,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum FrontEndName {
+    /// The KLR paper's 181 features
+    Paper,
+    /// 365 features that take in the neighbouring segments
+    Context,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

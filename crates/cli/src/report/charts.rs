@@ -125,7 +125,7 @@ pub fn det(trials: &Trials) -> Markup {
             trials
                 .operating_points()
                 .iter()
-                .map(|point| (place(point.false_accept), place(point.miss))),
+                .filter(|point| [point.false_accept, point.miss].iter().all(|rate| (0.001..=0.5).contains(rate))).map(|point| (place(point.false_accept), place(point.miss))),
         ),
     )
 }

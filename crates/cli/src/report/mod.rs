@@ -105,8 +105,8 @@ fn headlines(details: &Value) -> Markup {
     html! { div.cards {
         @for (key, name) in HEADLINES.into_iter().filter(|(key, _)| details[key].is_number()) {
             div.card {
-                span.quiet { (name) }
                 strong { (readable(key, &details[key])) }
+                span { (name) }
                 @if let Some(ends) = details["intervals"].get(key) { span.quiet { (readable(key, &ends[0])) " – " (readable(key, &ends[1])) } }
             }
         }
@@ -119,7 +119,8 @@ fn table(
     names: usize,
     rows: impl IntoIterator<Item = (Vec<String>, f64)>,
 ) -> Markup {
-    html! { div.scroll { table {
+    let rows: Vec<_> = rows.into_iter().collect();
+    html! { @if rows.len() > 15 { p.quiet { (rows.len()) " rows; scroll for more." } } div.scroll { table {
         thead { tr { @for (column, heading) in headings.iter().enumerate() { th.name[column < names] { (heading) } } th {} } }
         @for (cells, rate) in rows {
             tr {
@@ -195,7 +196,7 @@ fn per_speaker(evaluation: &Evaluation, pooled: &Predictions) -> Markup {
 fn age_bands(bands: &[Value]) -> Markup {
     let row = |band: &Value| {
         (
-            ["ages", "samples", "accuracy"].map(|key| readable(key, &band[key])).to_vec(),
+            vec![readable("", &band["ages"]), readable("", &band["samples"]), percent(band["accuracy"].as_f64().unwrap_or_default())],
             band["balanced_accuracy"].as_f64().unwrap_or_default(),
         )
     };

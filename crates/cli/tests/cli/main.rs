@@ -1,5 +1,7 @@
 //! The command line, run as a process.
 
+mod evaluation;
+mod files;
 mod phones;
 mod real_data;
 mod speakers;

@@ -27,11 +27,11 @@ fn a_thousand_kmeans_landmarks_classify_phones_with_any_threads() {
 fn the_default_phone_model() {
     let shell = Shell::new();
     shell.text("train phones DATA/librispeech/phones-train.csv -o m");
-    assert_within(
-        &shell.json("evaluate m DATA/librispeech/phones-test.csv"),
-        "accuracy",
-        0.765..=1.0,
-    );
+    let figures = shell.json("evaluate m DATA/librispeech/phones-test.csv");
+    assert_within(&figures, "accuracy", 0.83..=1.0);
+    assert_within(&figures, "log_loss", 0.0..=0.58);
+    assert_within(&figures, "calibration_error", 0.0..=0.02);
+    assert!(shell.read("m").len() <= 7_300_000);
 }
 
 #[test]
@@ -92,4 +92,50 @@ fn the_support_vector_machine_classifies_phones() {
         "accuracy",
         0.786..=1.0,
     );
+}
+
+#[test]
+#[cfg_attr(not(real_data), ignore = "needs PHONARA_DATA")]
+fn tables_without_options_match_a_tuned_svm() {
+    let shell = Shell::new();
+    for (name, least) in [("letter", 0.97), ("satimage", 0.91), ("vowel", 0.609)] {
+        shell.text(&format!("train table DATA/tables/{name}-train.csv -o m"));
+        assert_within(
+            &shell.json(&format!("evaluate m DATA/tables/{name}-test.csv")),
+            "accuracy",
+            least..=1.0,
+        );
+    }
+}
+
+#[test]
+#[cfg_attr(not(real_data), ignore = "needs PHONARA_DATA")]
+fn voice_measures_agree_with_praat() {
+    let shell = Shell::new();
+    shell.text("features voice DATA/voiced/voices.csv -o measures.csv");
+    let tables = [table_at(&shell.path("measures.csv")), real_table("voiced/praat.csv")];
+    let gaps = |name: &str, gap: fn(f64, f64) -> f64| {
+        let pairs = tables[0].iter().zip(&tables[1]).filter_map(|(ours, praat)| {
+            Some((ours[name].parse().unwrap_or(f64::MAX), praat[name].parse().ok()?))
+        });
+        let mut gaps: Vec<f64> = pairs.map(|(ours, praat)| gap(ours, praat).abs()).collect();
+        gaps.sort_by(f64::total_cmp);
+        gaps
+    };
+    let relative = |ours: f64, praat: f64| ours / praat - 1.0;
+    assert!(
+        gaps("f0_median_hz", relative)[198] < 0.01
+            && gaps("hnr_db", |ours, praat| ours - praat)[104] < 1.0
+    );
+    for name in ["jitter_local", "jitter_rap", "jitter_ppq5", "shimmer_local", "shimmer_apq11"] {
+        assert!(gaps(name, relative)[156] < 0.1, "{name}");
+    }
+}
+
+#[test]
+#[cfg_attr(not(real_data), ignore = "needs PHONARA_DATA")]
+fn voices_are_screened_better_than_chance() {
+    let figures =
+        Shell::new().json("cross-validate voice DATA/voiced/voices.csv --folds 5 --repeats 5");
+    assert_within(&figures, "balanced_accuracy", 0.6..=1.0);
 }

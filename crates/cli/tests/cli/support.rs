@@ -1,5 +1,6 @@
 //! Running `phonara` in a folder of its own.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 use std::path::PathBuf;
 use std::process::{Command, Output};
@@ -98,4 +99,13 @@ pub fn assert_within(object: &Value, key: &str, range: std::ops::RangeInclusive<
         "{key} is {}, not {range:?}",
         object[key]
     );
+}
+
+/// The rows of a CSV file, by column name.
+pub fn table_at(path: &std::path::Path) -> Vec<HashMap<String, String>> {
+    csv::Reader::from_path(path).unwrap().deserialize().map(Result::unwrap).collect()
+}
+
+pub fn real_table(name: &str) -> Vec<HashMap<String, String>> {
+    table_at(&PathBuf::from(std::env::var("PHONARA_DATA").unwrap()).join(name))
 }

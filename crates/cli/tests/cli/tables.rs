@@ -24,6 +24,7 @@ fn tables_from_training_to_prediction() {
         "--model mlp --hidden 16,16 --epochs 200",
         "--kernel poly --degree 2",
         "--kernel linear --no-standardize",
+        "--selection learned --rank 3 --epochs 80",
         "--landmarks 9 --selection random",
     ] {
         let trained = shell.json(&format!("train table t.csv -o m {options}"));
@@ -68,6 +69,8 @@ fn bad_usage_exits_with_2() {
         ("--model lr --landmarks 5", "--landmarks"),
         ("--kernel linear --gamma 1", "--gamma"),
         ("--degree 2", "--degree"),
+        ("--selection learned --penalty 1", "--penalty"),
+        ("--front-end paper", "--front-end"),
         ("--penalty -1", "penalty"),
         ("--threads 0", "threads"),
     ] {

@@ -1,10 +1,11 @@
 //! Speakers as directions in the last hidden layer of a network that tells speakers apart.
 
 use phonara_classic::{LdaProjection, Projection};
+use phonara_core::descent::Examples;
 use phonara_core::{Context, Part, Persist, Report, Result, Rows, Scaler, Targets, Transformer};
 use phonara_math::random::{Generator, generator};
 use phonara_math::{Matrix, Scratch, add_scaled, dot, parallel, sum};
-use phonara_mlp::{Examples, Mlp, Network};
+use phonara_mlp::{Mlp, Network};
 
 use super::Speech;
 use super::expert::{Comparison, Voice};
@@ -14,9 +15,12 @@ use super::speech::{BANDS, random_channel};
 const CONTEXT: [isize; 3] = [-3, 0, 3];
 /// The strength of the random channels in training. They keep the network from telling speakers
 /// apart by their microphones.
-const CHANNEL: f32 = 1.0;
-/// The deviation of the noise on its scaled inputs in training.
-const NOISE: f64 = 0.25;
+const CHANNEL: f32 = 0.8;
+/// How far its inputs drift towards other speakers' in training.
+const DRIFT: f64 = 0.4;
+/// How much the directions in which the training speakers differ most are damped. Part of that
+/// difference is their rooms.
+const DAMPING: f32 = 0.05;
 /// One speaker gives at most this many frames, so that long recordings do not dominate.
 const FRAMES_PER_SPEAKER: usize = 10_000;
 /// Frames that training sees in all, repeats included, unless the epochs are given.
@@ -31,6 +35,8 @@ const PIECES: usize = 4000;
 pub(super) struct Embedding {
     encoder: Encoder,
     whitening: Projection,
+    /// A factor for each whitened dimension.
+    emphasis: Vec<f32>,
 }
 
 #[derive(Clone, Debug)]
@@ -79,7 +85,7 @@ impl Examples<f32> for TrainingFrames<'_> {
             let (speech, frame) = self.frames[sample];
             splice(speech, frame, &random_channel(CHANNEL, generator), &self.scaler, row);
         }
-        phonara_math::add_noise(rows.as_mut_slice(), NOISE, generator);
+        phonara_math::drift(&mut rows, DRIFT, generator);
         rows
     }
 }
@@ -179,7 +185,13 @@ impl Embedding {
         let rows = Matrix::stack(width, encoded.iter().flatten()).into();
         let lda = LdaProjection { shrinkage: 0.1, ..LdaProjection::new(width) };
         let whitening = lda.fit_step(&rows, &Targets::new(classes, voices.len()), context)?;
-        Ok((Self { encoder, whitening }, report))
+        let (_, variances) =
+            Scaler::moments(&whitening.project::<f32>(&rows)?.into(), &vec![1.0; rows.nrows()])?;
+        let emphasis = variances
+            .iter()
+            .map(|&total| (1.0 + DAMPING * (total as f32 - 1.0).max(0.0)).sqrt().recip())
+            .collect();
+        Ok((Self { encoder, whitening, emphasis }, report))
     }
 
     /// The whitened mean of some encodings, at unit length.
@@ -189,6 +201,7 @@ impl Embedding {
             .iter()
             .for_each(|encoding| mean.add_scaled(1.0 / encodings.len() as f32, encoding));
         let mut whitened = self.whitening.project::<f32>(&mean.into())?;
+        whitened.scale_columns(&self.emphasis);
         whitened.scale(dot(whitened.as_slice(), whitened.as_slice()).sqrt().max(1e-20).recip());
         Ok(whitened.as_slice().to_vec())
     }
@@ -218,12 +231,17 @@ impl Comparison for Embedding {
         let direction = self.direction(&[self.encoder.encode(speech, &mut Scratch::default())])?;
         Ok(prints.iter_rows().map(|print| dot(print, &direction).into()).collect())
     }
+
+    fn affinities(&self, prints: &Matrix<f32>, probes: Matrix<f32>) -> Option<Matrix<f32>> {
+        Some(probes.view().times(prints.t()))
+    }
 }
 
 impl Persist for Embedding {
     fn store(&self) -> Result<Part> {
         let Encoder { scaler, network } = &self.encoder;
         Part::new("embedding")
+            .with_vector("emphasis", &self.emphasis)
             .with_part("scaler", scaler)?
             .with_part("network", network)?
             .with_part("whitening", &self.whitening)
@@ -236,6 +254,11 @@ impl Persist for Embedding {
             encoder.scaler.width() == BANDS && encoder.network.inputs() == CONTEXT.len() * BANDS,
             "inputs",
         )?;
-        Ok(Self { encoder, whitening: part.part("whitening")? })
+        let whitening: Projection = part.part("whitening")?;
+        Ok(Self {
+            encoder,
+            emphasis: part.vector("emphasis", Some(whitening.dimensions()))?,
+            whitening,
+        })
     }
 }

@@ -22,6 +22,12 @@ pub(super) trait Comparison: Sync {
 
     /// One score for each of the voiceprints that were last prepared.
     fn scores(&self, prints: &Matrix<f32>, speech: &Speech) -> Result<Vec<f64>>;
+
+    /// The scores that speech with each of the voiceprints `probes` would get, one row for each, if
+    /// they can be told from the voiceprints alone.
+    fn affinities(&self, _prints: &Matrix<f32>, _probes: Matrix<f32>) -> Option<Matrix<f32>> {
+        None
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -9,7 +9,7 @@ use super::expert::{Comparison, Voice};
 use super::speech::MIXTURE_WIDTH;
 
 /// Frames that move a component half-way to their mean.
-const RELEVANCE: f32 = 24.0;
+const RELEVANCE: f32 = 16.0;
 /// Background components evaluated for each frame.
 const TOP: usize = 3;
 /// Frames on which the background model is trained, shared evenly among the speakers.
@@ -169,6 +169,28 @@ impl Comparison for Adapted {
 
     fn scores(&self, _: &Matrix<f32>, speech: &Speech) -> Result<Vec<f64>> {
         self.background.log_likelihood_ratios(&self.prepared, speech.mixture_frames()?.view(), TOP)
+    }
+
+    /// Frames around offsets `p` give offsets `o` an expected ratio of `Σₖ wₖ (pₖ·oₖ − ‖oₖ‖²/2)`.
+    fn affinities(&self, prints: &Matrix<f32>, mut probes: Matrix<f32>) -> Option<Matrix<f32>> {
+        let weights: Vec<f32> = self
+            .background
+            .mixture()
+            .weights()
+            .iter()
+            .flat_map(|&weight| [weight as f32; MIXTURE_WIDTH])
+            .collect();
+        let cost = |print: &[f32]| {
+            -0.5 * print
+                .iter()
+                .zip(&weights)
+                .map(|(offset, weight)| weight * offset * offset)
+                .sum::<f32>()
+        };
+        probes.scale_columns(&weights);
+        let mut ratios = prints.view().times(probes.t());
+        ratios.add_to_rows(&prints.iter_rows().map(cost).collect::<Vec<_>>());
+        Some(ratios.t().to_matrix())
     }
 }
 

@@ -11,6 +11,8 @@ use super::{Speech, cohort};
 pub(super) struct Seat {
     expert: Expert,
     prints: Matrix<f32>,
+    /// A factor and an offset for each speaker.
+    handicaps: Matrix<f64>,
     /// The usual standard deviation of its scores for impostors.
     pub(super) spread: f64,
     /// Its share of the fused score.
@@ -31,9 +33,13 @@ pub(super) enum Source<'a> {
 }
 
 impl Seat {
-    fn new(mut expert: Expert, prints: Matrix<f32>, spread: f64, weight: f64) -> Result<Self> {
-        expert.method_mut().prepare(&prints)?;
-        Ok(Self { expert, prints, spread, weight })
+    /// Scores against the cohort's, and then against those of each speaker's rivals.
+    pub(super) fn normalize(&self, scores: &mut [f64], in_cohort: &[bool]) {
+        cohort::normalize(scores, in_cohort, self.spread);
+        scores
+            .iter_mut()
+            .zip(self.handicaps.iter_rows())
+            .for_each(|(score, handicap)| *score = handicap[0] * *score + handicap[1]);
     }
 
     pub(super) fn raw_scores(&self, speech: &Speech) -> Result<Vec<f64>> {
@@ -45,7 +51,13 @@ impl Panel {
     pub(super) fn new(experts: Vec<Expert>, voices: &[Voice]) -> Result<Self> {
         let seats = experts
             .into_iter()
-            .map(|expert| Seat { expert, prints: Matrix::default(), spread: 1.0, weight: 1.0 })
+            .map(|expert| Seat {
+                expert,
+                prints: Matrix::default(),
+                handicaps: Matrix::default(),
+                spread: 1.0,
+                weight: 1.0,
+            })
             .collect();
         let sources: Vec<_> =
             voices.iter().map(|voice| Source::New { voice, in_cohort: true }).collect();
@@ -54,34 +66,36 @@ impl Panel {
 
     /// The same experts with another list of speakers.
     pub(super) fn with_speakers(&self, sources: &[Source<'_>]) -> Result<Self> {
+        let is_member = |source: &Source<'_>| match *source {
+            Source::Kept(speaker) => self.in_cohort[speaker],
+            Source::New { in_cohort, .. } => in_cohort,
+        };
+        let mut in_cohort: Vec<bool> = sources.iter().map(is_member).collect();
+        // Once most of the original cohort is gone, the newcomers have to stand in for it.
+        if in_cohort.iter().filter(|&&member| member).count() < 2 {
+            in_cohort.fill(true);
+        }
         let reseat = |seat: &Seat| {
-            let method = seat.expert.method();
+            let (method, mut expert) = (seat.expert.method(), seat.expert.clone());
             let prints = parallel::try_map(sources, |source, _| match source {
                 Source::Kept(speaker) => Ok(seat.prints.row(*speaker).to_vec()),
                 Source::New { voice, .. } => method.voiceprint(voice),
             })?;
-            Seat::new(
-                seat.expert.clone(),
-                Matrix::from_vec(sources.len(), method.print_len(), prints.concat()),
-                seat.spread,
-                seat.weight,
-            )
+            let prints = Matrix::from_vec(sources.len(), method.print_len(), prints.concat());
+            let handicaps = cohort::handicaps(&in_cohort, |probes| {
+                method.affinities(&prints, prints.select_rows(probes))
+            });
+            expert.method_mut().prepare(&prints)?;
+            Ok(Seat { expert, prints, handicaps, ..*seat })
         };
-        let in_cohort = |source: &Source<'_>| match *source {
-            Source::Kept(speaker) => self.in_cohort[speaker],
-            Source::New { in_cohort, .. } => in_cohort,
-        };
-        Ok(Self {
-            seats: self.seats.iter().map(reseat).collect::<Result<_>>()?,
-            in_cohort: sources.iter().map(in_cohort).collect(),
-        })
+        Ok(Self { seats: self.seats.iter().map(reseat).collect::<Result<_>>()?, in_cohort })
     }
 
     /// The weighted sum of each expert's normalised scores, normalised again.
     pub(super) fn fuse(&self, raw_scores: impl IntoIterator<Item = Vec<f64>>) -> Vec<f64> {
         let mut fused = vec![0.0; self.in_cohort.len()];
         for (seat, mut scores) in self.seats.iter().zip(raw_scores) {
-            cohort::normalize(&mut scores, &self.in_cohort, seat.spread);
+            seat.normalize(&mut scores, &self.in_cohort);
             add_scaled(&mut fused, seat.weight, &scores);
         }
         if self.seats.len() > 1 {
@@ -102,15 +116,18 @@ impl Persist for Seat {
     fn store(&self) -> Result<Part> {
         let part = Part::new("seat")
             .with_matrix("voiceprints", &self.prints)
+            .with_matrix("handicaps", &self.handicaps)
             .with_part("expert", &self.expert)?;
         part.with_setting("spread", &self.spread)?.with_setting("weight", &self.weight)
     }
 
     fn restore(part: &Part) -> Result<Self> {
-        let (expert, spread): (Expert, f64) = (part.part("expert")?, part.setting("spread")?);
+        let (mut expert, spread): (Expert, f64) = (part.part("expert")?, part.setting("spread")?);
         part.require(spread > 0.0, "spread")?;
         let prints = part.matrix("voiceprints", None, Some(expert.method().print_len()))?;
-        Self::new(expert, prints, spread, part.setting("weight")?)
+        expert.method_mut().prepare(&prints)?;
+        let handicaps = part.matrix("handicaps", Some(prints.nrows()), Some(2))?;
+        Ok(Self { expert, prints, handicaps, spread, weight: part.setting("weight")? })
     }
 }
 

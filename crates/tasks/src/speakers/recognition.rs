@@ -63,11 +63,7 @@ fn reseat<L>(
     if names.is_empty() || sources.len() < 2 {
         return Err(Error::data("too few speakers would remain to compare with"));
     }
-    let mut panel = model.panel.with_speakers(&sources)?;
-    // Once most of the original cohort is gone, the newcomers have to stand in for it.
-    if panel.in_cohort.iter().filter(|&&member| member).count() < 2 {
-        panel.in_cohort.fill(true);
-    }
+    let panel = model.panel.with_speakers(&sources)?;
     let (model, classes) = classifier.parts_mut();
     (model.panel, model.enrolled, *classes) = (panel, names.len(), names);
     Ok(())

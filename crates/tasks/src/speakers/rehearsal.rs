@@ -12,7 +12,7 @@ use super::panel::Panel;
 use super::speech::LEAST_FRAMES;
 use super::threshold::ImpostorTail;
 use super::training::SMALL_COHORT;
-use super::{Speakers, Speech, cohort};
+use super::{Speakers, Speech};
 
 /// The most pieces of speech that are tried, each against every speaker.
 const PIECES: usize = 400;
@@ -135,9 +135,7 @@ impl Rehearsal {
             );
             seat.spread = self.spread(&scores);
             let mut scaled = scores.clone();
-            scaled
-                .iter_rows_mut()
-                .for_each(|row| cohort::normalize(row, &stand_in.in_cohort, seat.spread));
+            scaled.iter_rows_mut().for_each(|row| seat.normalize(row, &stand_in.in_cohort));
             raw.push(scores);
             normalized.push(scaled);
         }

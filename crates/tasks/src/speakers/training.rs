@@ -12,7 +12,7 @@ use super::{SpeakerModel, Speech, speech};
 use crate::analysis_rate;
 
 /// The share of its epochs that the network of the rehearsal runs.
-const REHEARSAL_EFFORT: f64 = 0.3;
+const REHEARSAL_EFFORT: f64 = 0.4;
 /// With fewer speakers than this, the enrolled ones say too little about strangers.
 pub(super) const SMALL_COHORT: usize = 10;
 
@@ -59,7 +59,7 @@ impl Speakers {
         Self {
             method,
             components: None,
-            hidden: vec![512, 768],
+            hidden: vec![256, 768],
             epochs: None,
             false_accept: 0.01,
             calibrate: true,

@@ -1,11 +1,8 @@
 //! LIBSVM's sparse text format: a label, then `index:value` pairs.
 
-use phonara_core::{Error, Matrix, Result};
+use phonara_core::{Error, Matrix, Result, RowsBuilder};
 
-use crate::{Table, TableSamples, text};
-
-/// The rows are made dense, so a stray huge index must not decide the allocation.
-const MAX_VALUES: usize = 1 << 30;
+use crate::{Table, TableSamples, limits, text};
 
 fn data_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let uncommented = text::lines(text).filter(|(_, line)| !line.starts_with('#'));
@@ -24,7 +21,7 @@ pub(crate) fn recognizes(text: &str) -> bool {
 
 /// Indices count from 1, as LIBSVM's do. Files that count from 0 are refused rather than guessed
 /// at, since a test file without its first column would look like the other kind.
-pub(crate) fn parse(text: &str, width: Option<usize>) -> Result<Table> {
+pub(crate) fn parse(text: &str, width: Option<usize>, memory: usize) -> Result<Table> {
     let (mut labels, mut cells) = (Vec::new(), Vec::new());
     for (number, line) in data_lines(text) {
         let mut tokens = line.split_whitespace();
@@ -47,16 +44,19 @@ pub(crate) fn parse(text: &str, width: Option<usize>) -> Result<Table> {
         }
     }
     let width = width.or(cells.iter().map(|cell| cell.1 + 1).max()).unwrap_or(1);
-    if labels.len().saturating_mul(width) > MAX_VALUES {
-        return Err(Error::data(format!(
-            "{} rows of {width} columns exceed the limit of {MAX_VALUES} values",
-            labels.len()
-        )));
+    // The rows are made dense, so a stray huge index must not decide the allocation.
+    limits::COLUMNS.check(width as u64)?;
+    limits::VALUES_IN_MEMORY.check((labels.len() * width) as u64)?;
+    let (mut values, mut cells) = (RowsBuilder::new(memory), cells.into_iter().peekable());
+    for rows in phonara_math::parallel::blocks(labels.len(), (1usize << 20).div_ceil(width)) {
+        let mut block = Matrix::<f64>::zeros(rows.len(), width);
+        while let Some((row, column, value)) = cells.next_if(|cell| cell.0 < rows.end) {
+            block[(row - rows.start, column)] = value;
+        }
+        values.push(&block)?;
     }
-    let mut values = Matrix::<f64>::zeros(labels.len(), width);
-    cells.into_iter().for_each(|(row, column, value)| values[(row, column)] = value);
     Ok(Table {
-        samples: TableSamples::Rows(values.into()),
+        samples: TableSamples::Rows(values.finish()),
         column_names: None,
         labels: Some(labels),
         speakers: None,

@@ -1,29 +1,14 @@
-//! Phone classification: from audio with known boundaries to one probability vector a segment.
+//! The frames of the KLR paper.
 
 use phonara_classic::{FrameProjection, Projection};
 use phonara_core::{
-    Clip, Context, Kind, Part, Persist, Pipeline, Recordings, Result, Sequence, Targets, Transform,
-    Transformer, pipeline,
+    Clip, Context, Kind, Part, Persist, Recordings, Result, Sequence, Targets, Transform,
+    Transformer,
 };
-use phonara_features::{
-    Cmvn, Compression, Deltas, Extractor, Framing, LogMel, SegmentPooling, Window,
-};
-use phonara_logistic::Klr;
+use phonara_features::{Cmvn, Deltas, Extractor};
 
+use super::log_mel;
 use crate::analysis_rate;
-
-/// A phone front end followed by a classifier of rows.
-pub type PhonePipeline<E> = Pipeline<PhoneFrames, Pipeline<SegmentPooling, E>>;
-
-/// The best phone model. It takes clips with one span for each phone.
-pub fn recommended() -> PhonePipeline<Klr> {
-    paper(Klr::rbf().tune(false))
-}
-
-/// The KLR paper's 181 features for each segment, followed by `classifier`.
-pub fn paper<E>(classifier: E) -> PhonePipeline<E> {
-    pipeline![PhoneFrames::default(), SegmentPooling::default(), classifier]
-}
 
 /// The KLR paper's frames: log-mel bands less their mean over the recording, with Δ and ΔΔ, under
 /// a discriminant projection.
@@ -40,17 +25,7 @@ pub struct PhoneFrames {
 impl Default for PhoneFrames {
     /// 24 bands, projected from 72 to 36 dimensions.
     fn default() -> Self {
-        Self { sample_rate: None, bands: 24, projection: FrameProjection::lda(36) }
-    }
-}
-
-/// The floor hides the spectral holes of lossy codecs and digital silence, at any recording level.
-fn log_mel(rate: u32, bands: usize) -> LogMel {
-    let framing = Framing { window: Window::Hamming, ..Framing::kaldi(rate) };
-    LogMel {
-        framing,
-        compression: Compression::Decibels { range: Some(80.0) },
-        ..LogMel::kaldi(rate).bands(bands)
+        Self { sample_rate: None, bands: super::BANDS, projection: FrameProjection::lda(36) }
     }
 }
 

@@ -1,8 +1,8 @@
-//! Audio, labels, manifests and tables.
+//! Tables in every format.
 
 use phonara::prelude::*;
-use phonara::synth::wav_bytes;
-use phonara_io::{Audio, Reader, Table, TableSamples, numpy};
+
+use phonara_io::{Reader, Table, TableSamples, numpy};
 use proptest::prelude::*;
 
 use crate::support::*;
@@ -105,57 +105,71 @@ fn libsvm_and_npz_tables() {
 }
 
 #[test]
-fn opposite_channels_do_not_cancel() {
-    let (folder, left) = (Folder::new(), noise(500, 1));
-    let right: Vec<f32> = left.iter().map(|sample| -sample).collect();
-    let path = folder.write("stereo.wav", wav_bytes(&[&left, &right], 8_000));
-    approx::assert_abs_diff_eq!(
-        &Reader::default().clip(&path).unwrap().samples[..],
-        &left[..],
-        epsilon = 1e-4
-    );
-    let channel = |number| Reader { channel: Some(number), ..Reader::default() }.clip(&path);
-    approx::assert_abs_diff_eq!(&channel(2).unwrap().samples[..], &right[..], epsilon = 1e-4);
-    assert_fails_with(channel(3), "no channel 3");
-}
-
-#[test]
-fn broken_audio_says_what_is_wrong() {
-    let (folder, wav) = (Folder::new(), wav_bytes(&[&noise(9000, 1)], 16_000));
-    assert_fails_with(
-        Audio::read(folder.write("half.wav", &wav[..wav.len() / 2])),
-        "half.wav: the audio file is truncated",
-    );
-    assert_fails_with(Audio::read(folder.write("none.wav", "")), "zero bytes");
-    assert_fails_with(Audio::read(folder.write("text.wav", "some notes")), "not audio");
-    assert_fails_with(Audio::read(folder.path("gone.wav")), "gone.wav");
-}
-
-#[test]
-fn a_manifest_leads_to_segments_and_stretches() {
-    let folder = Folder::new();
-    folder.write("s1/a.wav", wav_bytes(&[&noise(8000, 1)], 8_000));
-    folder.write("s1/a.phn", "0 2000 sil\r\n\r\n2000\t8000 aa\r\n");
-    let manifest = folder.write("list.csv", "Path;speaker;start;end\ns1\\a.wav;ann;0,5;\n");
-    let corpus = Reader::default().corpus(manifest).unwrap();
-    let segments = corpus.segments().unwrap();
-    assert_eq!(
-        (segments.labels.unwrap(), segments.speakers.unwrap()),
-        (vec!["aa".into()], vec!["ann".into()])
-    );
-    assert_eq!(segments.places[0].span, Span::new(0.25, 1.0));
-    assert_eq!(
-        corpus.utterances().unwrap().clips.with(0, |clip| Ok(clip.samples.len())).unwrap(),
-        4000
-    );
-
-    folder.write("s1/._a.wav", "stray");
-    folder.write("s1/a.phn", "0 16000 sil\n");
-    folder.write("s2/b.wav", "");
-    let listing = || Reader::default().corpus(folder.path("")).unwrap().segments();
-    for words in ["2 recordings", "a.phn: the labels run to 2.00 s", "b.wav"] {
-        assert_fails_with(listing(), words);
+fn a_table_beyond_the_budget_trains_the_same_model_from_disk() {
+    let (folder, (x, y)) = (Folder::new(), blobs(200_000, 3, 3, 1));
+    let row = |i: usize| {
+        format!("{};{};{};{}\n", x[(i, 0)], x[(i, 1)], x[(i, 2)], y[i]).replace('.', ",")
+    };
+    let text = "a;b;c;label\n".to_owned() + &(0..y.len()).map(row).collect::<String>();
+    assert!(text.len() > 10 << 20, "it takes more than one block");
+    let labels: Vec<String> = y.iter().map(usize::to_string).collect();
+    numpy::write_npz(
+        &folder.path("t.npz"),
+        &Matrix::from_fn(y.len(), 3, |i, j| x[(i, j)] as f32),
+        &labels,
+        None,
+    )
+    .unwrap();
+    for path in [folder.write("t.csv", &text), folder.path("t.npz")] {
+        let [held, stored] = [None, Some(100_000)].map(|memory| {
+            let table = Reader { memory, ..Reader::default() }.table(&path).unwrap();
+            let TableSamples::Rows(rows) = table.samples else { panic!("expected rows") };
+            let model = Lda::new().fit(&rows, &table.labels.unwrap()).unwrap();
+            model.predict_proba(&rows.range(199_000..200_000)).unwrap()
+        });
+        assert!(held == stored);
     }
+    assert_fails_with(table(text + "1;x;3;0\n"), "line 200002, column \"b\"");
+}
+
+#[test]
+fn arrays_are_read_in_either_order_and_lying_headers_are_refused() {
+    let npy = |fields: &str, body: &[u8]| {
+        [
+            b"\x93NUMPY\x01\x00\x76\x00",
+            format!("{:117}\n", format!("{{{fields}}}")).as_bytes(),
+            body,
+        ]
+        .concat()
+    };
+    let columns =
+        npy("'descr': '>i2', 'fortran_order': True, 'shape': (2, 2)", &[0, 1, 0, 2, 0, 3, 1, 0]);
+    assert_eq!(values(&table(columns).unwrap()), [1.0, 3.0, 2.0, 256.0]);
+    assert_fails_with(
+        table(npy("'descr': '<f4', 'fortran_order': False, 'shape': (99999999, 9)", &[0; 8])),
+        "truncated",
+    );
+    assert_fails_with(
+        table(npy("'descr': '|O', 'fortran_order': False, 'shape': (1, 1)", &[0; 8])),
+        "Python objects",
+    );
+    assert_fails_with(
+        table(npy(
+            "'descr': '<f4', 'fortran_order': False, 'shape': (1, 1)",
+            &f32::NAN.to_le_bytes(),
+        )),
+        "row 0, column 0",
+    );
+}
+
+#[test]
+fn another_encoding_is_read_when_it_is_named() {
+    let (folder, reader) =
+        (Folder::new(), Reader { encoding: Some("latin1".into()), ..Reader::default() });
+    assert_eq!(
+        reader.table(folder.write("t.csv", b"a,label\n1,caf\xe9\n")).unwrap().labels.unwrap(),
+        ["café"]
+    );
 }
 
 proptest! {

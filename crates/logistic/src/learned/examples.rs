@@ -1,0 +1,54 @@
+//! Training rows, never seen twice the same.
+
+use std::fmt::Debug;
+
+use phonara_core::descent::Examples;
+use phonara_core::{Rows, Scaler};
+use phonara_math::random::{Generator, uniform};
+use phonara_math::{Matrix, Scratch, add_noise, drift};
+
+/// A random change of a row that keeps its class, for [`Klr::augment`](crate::Klr::augment).
+pub trait Augmentation: Debug + Send + Sync {
+    /// Changes `row`, which is not yet standardised. `amount` is drawn evenly from −1 to 1.
+    fn vary(&self, row: &mut [f64], amount: f64);
+}
+
+/// The noise takes the place of a penalty.
+pub(super) struct NoisyRows<'a> {
+    pub(super) x: &'a Rows<'a>,
+    pub(super) scaler: &'a Scaler,
+    pub(super) augmentation: Option<&'a dyn Augmentation>,
+    /// The deviation of the independent noise on each scaled column.
+    pub(super) noise: f64,
+    /// Each row moves up to this share of the way to another.
+    pub(super) drift: f64,
+}
+
+impl Examples<f32> for NoisyRows<'_> {
+    fn width(&self) -> usize {
+        self.scaler.width()
+    }
+
+    fn read(
+        &self,
+        samples: &[usize],
+        generator: &mut Generator,
+        scratch: &mut Scratch,
+    ) -> Matrix<f32> {
+        let (mut rows, mut raw) = (
+            scratch.take::<f32>(samples.len(), self.width()),
+            scratch.take::<f64>(1, self.width()),
+        );
+        for (row, &sample) in rows.iter_rows_mut().zip(samples) {
+            self.x.read_row(sample, raw.as_mut_slice());
+            if let Some(augmentation) = self.augmentation {
+                augmentation.vary(raw.as_mut_slice(), 2.0 * uniform(generator) - 1.0);
+            }
+            self.scaler.scale_row(raw.as_slice(), row);
+        }
+        scratch.give(raw);
+        drift(&mut rows, self.drift, generator);
+        add_noise(rows.as_mut_slice(), self.noise, generator);
+        rows
+    }
+}

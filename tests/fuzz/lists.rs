@@ -1,0 +1,5 @@
+#![no_main]
+
+use phonara_fuzz::{drive, drivers};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| drive(drivers::lists, bytes));

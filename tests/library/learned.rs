@@ -1,0 +1,99 @@
+//! Learned landmarks, and the default phone model that rests on them.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use phonara::checks::{Promises, check_rows};
+use phonara::eval::Predictions;
+use phonara::logistic::Augmentation;
+use phonara::prelude::*;
+use phonara::{Error, Progress};
+
+use crate::support::*;
+
+fn learned() -> Klr {
+    Klr::rbf().selection(Selection::Learned)
+}
+
+#[test]
+fn learned_landmarks_keep_the_contract() {
+    check_rows(&learned(), Promises::RANDOMIZED);
+    check_rows(
+        &OneVsOne::new(learned().landmarks(10).rank(3).calibrate(false)),
+        Promises::RANDOMIZED,
+    );
+}
+
+#[test]
+fn the_metric_finds_the_columns_that_matter_and_the_result_is_calibrated() {
+    let ring = |seed| {
+        let x = blobs(6000, 30, 1, seed).0;
+        let y: Vec<bool> = x.row_iter().map(|row| row[4] * row[9] > 0.0).collect();
+        (x, y)
+    };
+    let ((x, y), (test, truth)) = (ring(1), ring(2));
+    let [fixed, learned] = [Klr::rbf(), learned()].map(|klr| {
+        let model = klr.landmarks(64).fit(&x, &y).unwrap();
+        Predictions::new(&model.predict_log_proba(&test).unwrap(), model.classes(), &truth)
+            .unwrap()
+            .metrics()
+    });
+    assert!(
+        learned.accuracy > 0.93 && fixed.accuracy < 0.8 && learned.calibration_error < 0.02,
+        "{learned:?} {fixed:?}"
+    );
+}
+
+#[derive(Debug)]
+struct Mirror;
+
+impl Augmentation for Mirror {
+    fn vary(&self, row: &mut [f64], amount: f64) {
+        row[0] *= amount.signum();
+    }
+}
+
+#[test]
+fn augmentation_teaches_what_the_rows_do_not_show() {
+    let x = DMatrix::from_fn(400, 1, |i, _| 0.01 * i as f64);
+    let model = learned()
+        .augment(Mirror)
+        .fit(&x, &x.iter().map(|&value| value > 2.0).collect::<Vec<_>>())
+        .unwrap();
+    assert_eq!(
+        model.predict(&DMatrix::from_column_slice(2, 1, &[-0.5, -3.5])).unwrap(),
+        [false, true]
+    );
+}
+
+#[test]
+fn cancelling_ends_the_epoch_and_foreign_settings_are_refused() {
+    let ((x, y), cancel, last) = (blobs(600, 3, 3, 1), AtomicBool::new(false), AtomicUsize::new(0));
+    let watch = |progress: Progress<'_>| {
+        last.store(progress.done, Ordering::Relaxed);
+        cancel.fetch_or(progress.done == 2, Ordering::Relaxed);
+    };
+    assert!(matches!(
+        learned().fit_with(&x, &y, &FitOptions::new().progress(&watch).cancel(&cancel)),
+        Err(Error::Cancelled)
+    ));
+    assert_eq!(last.into_inner(), 2);
+    assert_fails_with(learned().penalty(1.0).fit(&x, &y), "no penalty");
+    assert_fails_with(Klr::rbf().epochs(3).fit(&x, &y), "learned landmarks only");
+    assert_fails_with(Klr::polynomial(2).selection(Selection::Learned).fit(&x, &y), "RBF");
+    assert_fails_with(learned().standardize(false).fit(&(x * 1e60), &y), "too large");
+}
+
+#[test]
+fn neighbours_are_the_spans_that_touch_in_any_order() {
+    let spans = [(0.3, 0.34), (0.2, 0.3), (0.5, 0.6), (0.14, 0.2)]
+        .map(|(start, end)| Span::new(start, end));
+    let sequence = Sequence {
+        spans: Some(spans.to_vec()),
+        ..Sequence::new(Matrix::from_fn(100, 1, |t, _| t as f32))
+    };
+    let regions = vec![phonara::features::Region::within(0.0, 1.0)];
+    let rows = SegmentPooling { regions, neighbours: 2 }.pool(&sequence).unwrap();
+    let expected =
+        [[24.5, 16.5, 9.5, 31.5, 37.5], [0.1, 0.06, 0.08, 0.04, 0.08].map(f32::ln)].concat();
+    approx::assert_abs_diff_eq!(rows.row(1), &expected[..], epsilon = 1e-4);
+}
