@@ -5,10 +5,10 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-use phonara::{Result, Row};
 use phonara::gmm::Mixture;
 use phonara::prelude::*;
 use phonara::tasks::{AnyClassifier, AnyEstimator, synthetic};
+use phonara::{Result, Row};
 use phonara_io::{Reader, Table, TableSamples};
 use serde_json::{Value, json};
 
@@ -35,36 +35,60 @@ fn best_seconds<T>(runs: usize, mut work: impl FnMut() -> Result<T>) -> Result<(
 /// The file holds clips of `length` samples, end to end. Its start is also streamed, 10 ms at a time.
 fn mfcc(clips: &str, length: &str, rate: &str) -> Result<Value> {
     let (samples, rate) = (rows(clips)?, rate.parse().map_err(phonara::Error::data)?);
-let clips = samples.as_slice().chunks(length.parse().map_err(phonara::Error::data)?);
+    let clips = samples.as_slice().chunks(length.parse().map_err(phonara::Error::data)?);
     let extractor = Mfcc::kaldi(rate).bands(24).plan()?;
-    let all = || clips.clone().try_for_each(|clip| extractor.extract(clip).map(black_box).map(drop));
-    let (mut stream, chunks) = (extractor.stream()?, samples.as_slice().chunks(rate as usize / 100).take(600));
-    let streamed = best_seconds(3, || chunks.clone().try_for_each(|chunk| stream.push(chunk).map(drop)))?.0;
-    Ok(json!({ "seconds": best_seconds(3, all)?.0, "chunk_seconds": streamed / chunks.len() as f64 }))
+    let all =
+        || clips.clone().try_for_each(|clip| extractor.extract(clip).map(black_box).map(drop));
+    let (mut stream, chunks) =
+        (extractor.stream()?, samples.as_slice().chunks(rate as usize / 100).take(600));
+    let streamed =
+        best_seconds(3, || chunks.clone().try_for_each(|chunk| stream.push(chunk).map(drop)))?.0;
+    Ok(
+        json!({ "seconds": best_seconds(3, all)?.0, "chunk_seconds": streamed / chunks.len() as f64 }),
+    )
 }
 
 fn one_row_seconds(model: &AnyClassifier, x: &Rows<'_>) -> Result<f64> {
-    let (mut output, mut workspace, calls) = (vec![0.0; model.classes().len()], Workspace::new(), x.nrows().min(20));
-    let all = || (0..calls).try_for_each(|row| model.predict_proba_into(&x.range(row..row + 1), &mut output, &mut workspace));
+    let (mut output, mut workspace, calls) =
+        (vec![0.0; model.classes().len()], Workspace::new(), x.nrows().min(20));
+    let all = || {
+        (0..calls).try_for_each(|row| {
+            model.predict_proba_into(&x.range(row..row + 1), &mut output, &mut workspace)
+        })
+    };
     Ok(best_seconds(2, all)?.0 / calls as f64)
 }
 
 fn saved_model(model: &str, table: &str) -> Result<Value> {
-    let ((load_seconds, model), x) = (best_seconds(3, || phonara::load(model))?, Rows::from(rows(table)?));
+    let ((load_seconds, model), x) =
+        (best_seconds(3, || phonara::load(model))?, Rows::from(rows(table)?));
     let predict_seconds = best_seconds(3, || model.predict_proba(&x))?.0;
-    Ok(json!({ "load_seconds": load_seconds, "predict_seconds": predict_seconds, "row_seconds": one_row_seconds(&model, &x)? }))
+    Ok(
+        json!({ "load_seconds": load_seconds, "predict_seconds": predict_seconds, "row_seconds": one_row_seconds(&model, &x)? }),
+    )
 }
 
 /// The settings that `peers/shape_jobs.py` gives the peers.
-fn estimator(name: &str, columns: usize) -> Result<AnyEstimator> {
+fn estimator(name: &str, rows: usize, columns: usize) -> Result<AnyEstimator> {
     Ok(match name {
         "LR" => AnyEstimator::new(LogisticRegression::new()),
         "LDA" => AnyEstimator::new(Lda::new()),
-        "KLR" => AnyEstimator::new(Klr::rbf().gamma(0.5 / columns as f64).penalty(0.1).landmarks(100).selection(Selection::Random)),
+        "KLR" => AnyEstimator::new(
+            Klr::rbf()
+                .gamma(0.5 / columns as f64)
+                .penalty(0.1)
+                .landmarks(100)
+                .selection(Selection::Random),
+        ),
         "SVM" => AnyEstimator::new(Svm::rbf().calibrate(false).coupling(Coupling::Voting)),
         "5-NN" => AnyEstimator::new(Knn::new(5)),
         "GMM" => AnyEstimator::new::<Row>(GmmClassifier::new(4).tolerance(1e-3).calibrate(false)),
-        "MLP" => AnyEstimator::new::<Row>(Mlp::new([64]).epochs(4).calibrate(false)),
+        "MLP" => AnyEstimator::new::<Row>(
+            Mlp::new([64])
+                .optimizer(Optimizer::Adam, 0.012)
+                .epochs(if rows < 1000 { 200 } else { 4 })
+                .calibrate(false),
+        ),
         _ => return Err(phonara::Error::setting("model", name)),
     })
 }
@@ -83,7 +107,7 @@ fn classify(name: &str, order: &str, train: &str, test: &str) -> Result<Value> {
         ("F", false) => singles.each_ref().map(|columns| columns.t().into()),
         _ => [x, test],
     };
-    let (estimator, y) = (estimator(name, x.ncols())?, phonara::Targets::of_labels(&y));
+    let (estimator, y) = (estimator(name, x.nrows(), x.ncols())?, phonara::Targets::of_labels(&y));
     let (fit_seconds, model) = best_seconds(1, || estimator.fit(&x, &y.1.classes))?;
     let model = Classifier::new(model.model().clone(), y.0, Default::default());
     let (predict_seconds, _) = best_seconds(1, || model.predict_proba(&test))?;
@@ -147,9 +171,9 @@ fn main() -> Result<()> {
     };
     let run = || match (job, files) {
         ("mfcc", [clips, length, rate]) => mfcc(clips, length, rate),
-("saved-model", [model, table]) => saved_model(model, table),
-("classify", [name, order, train, test]) => classify(name, order, train, test),
-("product-rate", []) => product_rate(),
+        ("saved-model", [model, table]) => saved_model(model, table),
+        ("classify", [name, order, train, test]) => classify(name, order, train, test),
+        ("product-rate", []) => product_rate(),
         ("gmm", [frames]) => gmm(frames),
         ("enroll", [count]) => enroll(count),
         _ => Err(phonara::Error::setting("job", job)),

@@ -3,9 +3,13 @@
 use std::hint::black_box;
 
 use criterion::{Criterion, Throughput};
+use phonara::features::voice::{PitchRange, VoiceMeasures};
+use phonara::kernel::KernelBlock;
 use phonara::prelude::*;
-use phonara::tasks::AnyEstimator;
+use phonara::tasks::{AnyEstimator, synthetic};
 use phonara::{ModelFile, Row, synth};
+use phonara_io::Reader;
+use phonara_math::Scratch;
 use phonara_math::random::{generator, normal_matrix};
 
 fn table(rows: usize, columns: usize, classes: usize) -> (Matrix<f32>, Vec<usize>) {
@@ -40,6 +44,22 @@ fn features(criterion: &mut Criterion) {
         let extractor = extractor.expect("presets plan");
         group.bench_function(name, |b| b.iter(|| extractor.extract(black_box(&speech))));
     }
+    let (frames, vowel) = (
+        Mfcc::kaldi(16_000).plan().and_then(|mfcc| mfcc.extract(&speech)).expect("it plans"),
+        synthetic::voices(0..1).0.remove(0),
+    );
+    let phones = synthetic::phones(0..1, 1);
+    let (vectors, _) =
+        phones::PhoneVectors::default().fit_transform(&phones.0, &phones.1).expect("it fits");
+    group.bench_function("deltas", |b| b.iter(|| Deltas::default().append(black_box(&frames))));
+    group
+        .bench_function("cmvn", |b| b.iter(|| Cmvn::MeanAndVariance.normalize(black_box(&frames))));
+    group.bench_function("phone vectors", |b| {
+        b.iter(|| vectors.transform(black_box(&phones.0)).map(drop))
+    });
+    group.bench_function("voice", |b| {
+        b.iter(|| VoiceMeasures::of(black_box(&vowel), PitchRange::default()))
+    });
     group.bench_function("resample", |b| {
         b.iter(|| phonara::features::resample(black_box(&speech), 44_100, 16_000))
     });
@@ -50,6 +70,7 @@ fn classifiers(criterion: &mut Criterion) {
     let estimators = [
         ("lr", AnyEstimator::new(LogisticRegression::new())),
         ("klr", AnyEstimator::new(Klr::rbf().gamma(0.01).penalty(0.1).landmarks(500))),
+        ("klr, learned", AnyEstimator::new(Klr::rbf().selection(Selection::Learned).epochs(4))),
         ("svm", AnyEstimator::new(Svm::rbf())),
         ("lda", AnyEstimator::new(Lda::new())),
         ("knn", AnyEstimator::new(Knn::new(5))),
@@ -72,10 +93,104 @@ fn classifiers(criterion: &mut Criterion) {
     }
 }
 
-fn main() {
+fn kernels(criterion: &mut Criterion) {
+    let (x, landmarks, scratch) =
+        (table(128, 180, 2).0, table(1000, 180, 2).0, &mut Scratch::default());
+    let (mut group, mut values) = (criterion.benchmark_group("kernel"), vec![0.0; 128 * 1000]);
+    for (name, kernel) in [
+        ("linear", Kernel::Linear),
+        ("polynomial", Kernel::polynomial(3)),
+        ("rbf", Kernel::Rbf { gamma: Some(0.003) }),
+    ] {
+        let block = KernelBlock::new(kernel, landmarks.clone());
+        group.bench_function(name, |b| {
+            b.iter(|| block.fill(x.view(), black_box(&mut values), scratch))
+        });
+    }
+}
+
+fn solvers(criterion: &mut Criterion) {
+    let ((x, y), mut group) = (table(300, 10, 4), criterion.benchmark_group("solver"));
+    group.sample_size(10);
+    for solver in [Solver::Auto, Solver::Newton, Solver::Alternated, Solver::Dual] {
+        group.bench_function(format!("{solver:?}"), |b| {
+            b.iter(|| Klr::rbf().tune(false).solver(solver).fit(&x, &y))
+        });
+    }
+    for selection in
+        [Selection::Random, Selection::KMeans, Selection::Entropy, Selection::PerClassMap]
+    {
+        group.bench_function(format!("{selection:?}"), |b| {
+            b.iter(|| Klr::rbf().tune(false).landmarks(50).selection(selection).fit(&x, &y))
+        });
+    }
+    let (clips, labels) = synthetic::phones(0..4, 4);
+    group.bench_function("hmm", |b| {
+        b.iter(|| pipeline![Mfcc::kaldi(16_000), Hmm::new(100)].fit(&clips, &labels))
+    });
+}
+
+fn coupling(criterion: &mut Criterion) {
+    let (odds, scratch) =
+        (normal_matrix::<f64>(1, 780, 2.0, &mut generator(0, 0)), &mut Scratch::default());
+    let (mut group, mut scores) = (criterion.benchmark_group("coupling"), [0.0; 40]);
+    for rule in [Coupling::Price, Coupling::WuLinWeng, Coupling::HastieTibshirani, Coupling::Voting]
+    {
+        group.bench_function(format!("{rule:?}"), |b| {
+            b.iter(|| rule.couple(black_box(odds.as_slice()), &mut scores, scratch))
+        });
+    }
+}
+
+fn readers(criterion: &mut Criterion) -> phonara::Result<()> {
+    let (folder, reader, mut group) =
+        (tempfile::tempdir()?, Reader::default(), criterion.benchmark_group("read"));
+    let (path, (x, y)) = (|name: &str| folder.path().join(name), table(10_000, 20, 2));
+    let text = |header: String, cell: fn(usize, f32) -> String| {
+        let line = |(row, label): (&[f32], &usize)| {
+            format!(
+                "{label}{}\n",
+                (1..).zip(row).map(|(j, &value)| cell(j, value)).collect::<String>()
+            )
+        };
+        header + &x.iter_rows().zip(&y).map(line).collect::<String>()
+    };
+    std::fs::write(
+        path("t.csv"),
+        text(
+            format!("label{}\n", (0..20).map(|j| format!(",x{j}")).collect::<String>()),
+            |_, value| format!(",{value}"),
+        ),
+    )?;
+    std::fs::write(path("t.libsvm"), text(String::new(), |j, value| format!(" {j}:{value}")))?;
+    phonara_io::numpy::write_npz(
+        &path("t.npz"),
+        &x,
+        &y.iter().map(usize::to_string).collect::<Vec<_>>(),
+        None,
+    )?;
+    for name in ["t.csv", "t.libsvm", "t.npz"] {
+        group.bench_function(name, |b| b.iter(|| reader.table(path(name)).map(drop)));
+    }
+    synth::write_corpus(&synth::corpus(0..1, 1, 0), folder.path())?;
+    phonara_io::write_textgrid(&path("0.TextGrid"), &reader.tiers(&path("speaker0/0.phn"))?, 0.0)?;
+    for name in ["speaker0/0.phn", "0.TextGrid"] {
+        group.bench_function(name, |b| b.iter(|| reader.labels(path(name), 16_000)));
+    }
+    for name in ["rf64.wav", "sweep.flac", "sweep.mp3", "sweep.m4a", "sweep.ogg", "sweep.opus"] {
+        group.bench_function(name, |b| {
+            b.iter(|| reader.clip(format!("{}/tests/audio/{name}", env!("CARGO_MANIFEST_DIR"))))
+        });
+    }
+    Ok(())
+}
+
+fn main() -> phonara::Result<()> {
     let mut criterion = Criterion::default().configure_from_args();
-    for benchmarks in [elementary, features, classifiers] {
+    for benchmarks in [elementary, features, kernels, solvers, coupling, classifiers] {
         benchmarks(&mut criterion);
     }
+    readers(&mut criterion)?;
     criterion.final_summary();
+    Ok(())
 }

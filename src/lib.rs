@@ -36,7 +36,7 @@ pub mod prelude {
     pub use phonara_mlp::{Activation, Mlp, Optimizer};
     pub use phonara_svm::Svm;
     pub use phonara_tasks::speakers::{Decision, Recognition, Speakers};
-    pub use phonara_tasks::{phones, speakers, voice};
+    pub use phonara_tasks::{phones, speakers, tables, voice};
 }
 
 /// Calls that must not compile: a chain whose steps do not fit, and audio for a model of rows.
@@ -54,3 +54,7 @@ pub mod prelude {
 /// ```
 #[cfg(doctest)]
 struct WrongCalls;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct LibraryGuide;

@@ -105,7 +105,7 @@ class Bench:
         np.save(path, values)
         return path
 
-    def phone_tables(self, front_end: str = "paper") -> tuple[Path, Path]:
+    def phone_tables(self, front_end: str = "lda") -> tuple[Path, Path]:
         """The features of the training and test speakers."""
         paths = {part: self.scratch / f"{front_end}-{part}.npz" for part in ("train", "test")}
         if not paths["test"].exists():

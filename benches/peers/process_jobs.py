@@ -20,7 +20,7 @@ def tables(bench: Bench, shape: tuple[int, int, int]) -> list[Row]:
 
     def train() -> Any:
         frame = pd.read_csv(path)
-        fitted = peer("LR", shape[1]).fit(frame.drop(columns="label"), frame["label"])
+        fitted = peer("LR", *shape[:2]).fit(frame.drop(columns="label"), frame["label"])
         model.with_suffix(".pickle").write_bytes(pickle.dumps(fitted))
         return fitted
 

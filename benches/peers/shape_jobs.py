@@ -31,7 +31,7 @@ class Mixtures(BaseEstimator):  # type: ignore[misc]
         return np.asarray(np.argmax([m.score_samples(x) for m in self.mixtures_], axis=0))
 
 
-def peer(name: str, columns: int) -> Any:
+def peer(name: str, rows: int, columns: int) -> Any:
     steps = {
         "LR": [LogisticRegression(max_iter=1000)],
         "LDA": [LinearDiscriminantAnalysis(solver="lsqr")],
@@ -42,7 +42,11 @@ def peer(name: str, columns: int) -> Any:
         "SVM": [SVC(C=3, gamma=1 / columns, cache_size=1024)],
         "5-NN": [KNeighborsClassifier(5)],
         "GMM": [Mixtures()],
-        "MLP": [MLPClassifier((64,), max_iter=4, learning_rate_init=0.003, random_state=0)],
+        "MLP": [
+            MLPClassifier(
+                (64,), max_iter=200 if rows < 1000 else 4, learning_rate_init=0.003, random_state=0
+            )
+        ],
     }
     return make_pipeline(StandardScaler(), *steps[name])
 
@@ -65,7 +69,11 @@ def side_by_side(
     paths = bench.scratch / "shape-train.npz", bench.scratch / "shape-test.npz"
     np.savez(paths[0], x=x, y=y)
     np.savez(paths[1], x=test, y=truth)
-    x, test, model = np.asarray(x, order=order), np.asarray(test, order=order), peer(name, shape[1])
+    x, test, model = (
+        np.asarray(x, order=order),
+        np.asarray(test, order=order),
+        peer(name, *shape[:2]),
+    )
     fit_seconds, _ = timed(lambda: model.fit(x, y))
     predict = getattr(model, "predict_proba", model.predict)
     predict_seconds, answers = timed(lambda: predict(test))
@@ -74,16 +82,24 @@ def side_by_side(
     results = quality(np.mean(predicted == truth)), quality(ours["accuracy"])
     job = f"{name}, {shape[0]:,} × {shape[1]:,}, {shape[2]} classes"
     job += "" if (dtype, order) == ("float32", "C") else f", {dtype} {order}"
-    return [
-        Row(f"{job}: fit", "scikit-learn", fit_seconds, ours["fit_seconds"], *results),
-        Row(f"{job}: predict", "scikit-learn", predict_seconds, ours["predict_seconds"]),
-        Row(
-            f"{job}: one row",
-            "scikit-learn",
-            timed(lambda: predict(test[:1]))[0],
-            ours["row_seconds"],
-        ),
+    one_row = timed(lambda: predict(test[:1]))[0], ours["row_seconds"]
+    fit, later = (fit_seconds, ours["fit_seconds"]), (predict_seconds, ours["predict_seconds"])
+    rows = [
+        Row(f"{job}: fit", "scikit-learn", *fit, *results),
+        Row(f"{job}: predict", "scikit-learn", *later),
     ]
+    if name == "5-NN":
+        # Its fit is a copy of the rows.
+        rows = [
+            Row(
+                f"{job}: fit and predict",
+                "scikit-learn",
+                fit[0] + later[0],
+                fit[1] + later[1],
+                *results,
+            )
+        ]
+    return [*rows, Row(f"{job}: one row", "scikit-learn", *one_row)]
 
 
 def shapes(bench: Bench) -> list[Row]:

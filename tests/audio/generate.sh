@@ -19,6 +19,6 @@ encode -ar 8000 -c:a adpcm_ima_wav adpcm.wav
 encode -ar 8000 -c:a pcm_mulaw -rf64 always rf64.wav
 encode -ar 8000 -c:a pcm_alaw -f wav - > streamed.wav
 encode -ar 8000 -c:a pcm_s8 sweep.aiff
-encode -ar 8000 -c:a pcm_s8 sweep.caf
+encode -ar 8000 -c:a pcm_s16be sweep.caf
 # A variable bit rate that starts high, without a header that gives the length.
 encode -q:a 0 -af "apad=pad_dur=6" -write_xing 0 headerless.mp3

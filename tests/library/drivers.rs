@@ -84,18 +84,19 @@ pub fn lists(folder: &Path, bytes: &[u8]) {
     }
 }
 
-/// One sample of each kind. Every saved model in `tests/models` takes one of them.
-pub fn probes() -> [Input<'static>; 3] {
+/// Samples of each kind. Every saved model in `tests/models` takes some of them.
+pub fn probes() -> [Input<'static>; 4] {
     let frames = Matrix::from_fn(6, 3, |i, j| ((5 * i + 3 * j) % 7) as f32 / 2.0 - 1.0);
     let speech = include_bytes!("../models/speech.wav")[44..]
         .chunks(2)
         .map(|bytes| f32::from(i16::from_le_bytes([bytes[0], bytes[1]])) / 32_768.0);
-    let clip = Clip::new(speech.collect(), 8_000)
-        .with_spans(vec![Span::new(0.15, 0.3), Span::new(0.3, 1.5)]);
+    let whole = Clip::new(speech.collect(), 8_000);
+    let parts = whole.clone().with_spans(vec![Span::new(0.15, 0.3), Span::new(0.3, 1.5)]);
     [
         Input::Rows(frames.clone().into()),
         Input::Sequences(vec![Sequence::new(frames)].into()),
-        Input::Clips(vec![clip].into()),
+        Input::Clips(vec![whole].into()),
+        Input::Clips(vec![parts].into()),
     ]
 }
 

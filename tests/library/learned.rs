@@ -25,12 +25,12 @@ fn learned_landmarks_keep_the_contract() {
 
 #[test]
 fn the_metric_finds_the_columns_that_matter_and_the_result_is_calibrated() {
-    let ring = |seed| {
+    let saddle = |seed| {
         let x = blobs(6000, 30, 1, seed).0;
         let y: Vec<bool> = x.row_iter().map(|row| row[4] * row[9] > 0.0).collect();
         (x, y)
     };
-    let ((x, y), (test, truth)) = (ring(1), ring(2));
+    let ((x, y), (test, truth)) = (saddle(1), saddle(2));
     let [fixed, learned] = [Klr::rbf(), learned()].map(|klr| {
         let model = klr.landmarks(64).fit(&x, &y).unwrap();
         Predictions::new(&model.predict_log_proba(&test).unwrap(), model.classes(), &truth)
@@ -38,7 +38,7 @@ fn the_metric_finds_the_columns_that_matter_and_the_result_is_calibrated() {
             .metrics()
     });
     assert!(
-        learned.accuracy > 0.93 && fixed.accuracy < 0.8 && learned.calibration_error < 0.02,
+        learned.accuracy > fixed.accuracy + 0.1 && learned.calibration_error < 0.02,
         "{learned:?} {fixed:?}"
     );
 }

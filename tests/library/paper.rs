@@ -249,3 +249,14 @@ fn priors_can_be_changed_and_divided_out() {
         );
     }
 }
+
+#[test]
+fn neighbours_from_the_tree_equal_those_from_products() {
+    let ((x, y), (test, _)) = (blobs(4133, 3, 3, 1), blobs(300, 3, 3, 2));
+    // Constant columns change no distance, and rule out the tree.
+    let [tree, products] = [0, 20].map(|padding| {
+        let [x, test] = [&x, &test].map(|x| x.clone().insert_columns(3, padding, 0.0));
+        Knn::new(7).fit(&x, &y).unwrap().predict_proba(&test).unwrap()
+    });
+    assert_close(&tree, &products, 1e-12);
+}

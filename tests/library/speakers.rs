@@ -58,13 +58,16 @@ fn threads_do_not_change_the_model() {
 
 #[test]
 fn strangers_are_mostly_unknown_and_the_rate_moves_the_threshold() {
-    let (model, (strangers, _)) = (recognizer(Method::Hybrid), synthetic::speakers(100..160, 1, 0));
+    let ((clips, names), (others, other_names)) =
+        (synthetic::speakers(0..12, 4, 0), synthetic::speakers(200..260, 2, 0));
+    let settings = small(Method::Hybrid).background(others, &other_names);
+    let (model, (strangers, _)) =
+        (settings.fit(&clips, &names).unwrap(), synthetic::speakers(100..160, 1, 0));
     let named =
         strangers.iter().filter(|clip| model.identify(clip).unwrap() != Decision::Unknown).count();
     assert!(named <= 12, "{named} of 60");
 
-    let (clips, names) = synthetic::speakers(0..12, 4, 0);
-    let strict = small(Method::Hybrid).false_accept(1e-4).fit(&clips, &names).unwrap();
+    let strict = settings.false_accept(1e-4).fit(&clips, &names).unwrap();
     assert!(
         strict.verify(&names[0], &clips[0]).unwrap().threshold
             > model.verify(&names[0], &clips[0]).unwrap().threshold

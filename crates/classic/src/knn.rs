@@ -1,10 +1,12 @@
-//! Nearest neighbours, by exhaustive search through matrix products.
+//! Nearest neighbours, through matrix products or, for few columns, a tree.
 
 use phonara_core::{
     ByPrecision, Context, Estimator, Model, Part, Persist, Report, Result, Row, Rows, Scaler,
     Targets, Workspace, either_precision, in_precision_of, require,
 };
 use phonara_math::{Matrix, Real, Scratch, dot, parallel, product, vectorized};
+
+use crate::kd_tree::KdTree;
 
 /// Training rows in one product.
 const PANEL: usize = 256;
@@ -58,17 +60,29 @@ impl Estimator<Row> for Knn {
 struct Index<T: Real> {
     rows: Matrix<T>,
     half_norms: Vec<T>,
+    tree: Option<KdTree<T>>,
 }
 
 impl<T: Real> Index<T> {
     fn new(rows: Matrix<T>) -> Self {
-        Self { half_norms: rows.iter_rows().map(|row| T::of(0.5) * dot(row, row)).collect(), rows }
+        let tree =
+            KdTree::<T>::is_worthwhile(rows.nrows(), rows.ncols()).then(|| KdTree::new(&rows));
+        Self {
+            tree,
+            half_norms: rows.iter_rows().map(|row| T::of(0.5) * dot(row, row)).collect(),
+            rows,
+        }
     }
 
-    /// Fills each query's row of `nearest` with pairs of `‖z‖²/2 − z·x` and the position of `z`,
+    /// Fills each query's row of `nearest` with pairs of a value that rises with distance and a position,
     /// nearest first.
     fn search(&self, queries: &Matrix<T>, nearest: &mut Matrix<f64>, scratch: &mut Scratch) {
         nearest.as_mut_slice().fill(f64::INFINITY);
+        if let Some(tree) = &self.tree {
+            return queries.iter_rows().zip(nearest.iter_rows_mut()).for_each(|(query, list)| {
+                tree.search(query, &mut |distance, row| insert(list, distance, row))
+            });
+        }
         let mut limits = scratch.take::<T>(1, queries.nrows());
         let mut columns = scratch.take::<T>(queries.ncols(), queries.nrows());
         let mut products = scratch.take::<T>(PANEL, queries.nrows());
@@ -113,12 +127,17 @@ fn admit<T: Real>(
     for (query, (distance, limit)) in
         distances.zip(limits).enumerate().filter(|(_, (distance, limit))| distance < limit)
     {
-        let list = nearest.row_mut(query).as_chunks_mut::<2>().0;
-        let place = list.partition_point(|entry| entry[0] <= distance.wide());
-        list[place..].rotate_right(1);
-        list[place] = [distance.wide(), row as f64];
-        *limit = T::of(list[list.len() - 1][0]);
+        *limit = insert(nearest.row_mut(query), distance, row);
     }
+}
+
+/// Puts a row into its place in a sorted list, and returns the distance of the list's last.
+fn insert<T: Real>(list: &mut [f64], distance: T, row: usize) -> T {
+    let list = list.as_chunks_mut::<2>().0;
+    let place = list.partition_point(|entry| entry[0] <= distance.wide());
+    list[place..].rotate_right(1);
+    list[place] = [distance.wide(), row as f64];
+    T::of(list[list.len() - 1][0])
 }
 
 impl<T: Real> Persist for Index<T> {

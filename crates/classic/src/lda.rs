@@ -61,10 +61,7 @@ impl Estimator<Row> for Lda {
         };
         let offsets = directions.iter_rows().zip(&scatter.weights).map(offset).collect();
         solve_lower_transposed(factor.view(), directions.view_mut().t());
-        Ok((
-            LdaModel(Projection::new(scaler, directions.t().to_matrix(), offsets)),
-            Report::default(),
-        ))
+        Ok((LdaModel(Projection::new(scaler, directions, offsets)), Report::default()))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Linear discriminant analysis, its MIDA-style refinement, and nearest neighbours.
 
 mod frame_projection;
+mod kd_tree;
 mod knn;
 mod lda;
 mod mida;

@@ -6,7 +6,7 @@ use phonara_core::{
 };
 use phonara_math::{
     Matrix, Real, Scratch, add_gram, argmax, cholesky, parallel, product, solve_lower,
-    solve_lower_transposed, symmetric_eigen,
+    solve_lower_transposed, symmetric_eigen, transpose, vectorized,
 };
 
 use crate::mida;
@@ -128,7 +128,7 @@ impl Transformer<Row> for LdaProjection {
             let sign = axis[argmax(&axis.iter().map(|v| v.abs()).collect::<Vec<_>>())].signum();
             axis.iter_mut().for_each(|value| *value *= sign);
         }
-        Ok(Projection::new(scaler, axes.t().to_matrix(), vec![0.0; self.dimensions]))
+        Ok(Projection::new(scaler, axes, vec![0.0; self.dimensions]))
     }
 }
 
@@ -136,7 +136,7 @@ impl Transformer<Row> for LdaProjection {
 #[derive(Clone, Debug)]
 pub struct Projection {
     scaler: Scaler,
-    /// Input columns × output columns.
+    /// Output columns × input columns.
     directions: Matrix<f64>,
     single: Matrix<f32>,
     offsets: Vec<f64>,
@@ -194,15 +194,19 @@ impl Projection {
         output: &mut [U],
         scratch: &mut Scratch,
     ) {
-        let mut projected = scratch.take::<T>(block.nrows(), self.dimensions());
-        product(projected.view_mut(), block.view(), directions.view());
-        for (target, row) in output.chunks_mut(self.dimensions()).zip(projected.iter_rows()) {
-            target
-                .iter_mut()
-                .zip(row)
-                .zip(&self.offsets)
-                .for_each(|((target, value), offset)| *target = U::of(value.wide() + offset));
-        }
+        let mut projected = scratch.take::<T>(self.dimensions(), block.nrows());
+        product(projected.view_mut(), directions.view(), block.t());
+        transpose(projected.as_slice(), block.nrows(), output, self.dimensions());
+        vectorized(
+            #[inline(always)]
+            || {
+                for row in output.chunks_exact_mut(self.dimensions()) {
+                    row.iter_mut()
+                        .zip(&self.offsets)
+                        .for_each(|(value, &offset)| *value += U::of(offset));
+                }
+            },
+        );
         scratch.give(projected);
         scratch.give(block);
     }
@@ -231,8 +235,8 @@ impl Persist for Projection {
     fn restore(part: &Part) -> Result<Self> {
         part.require_kind("projection")?;
         let scaler: Scaler = part.part("scaler")?;
-        let directions = part.matrix("directions", Some(scaler.width()), None)?;
-        let offsets = part.vector("offsets", Some(directions.ncols()))?;
+        let directions = part.matrix("directions", None, Some(scaler.width()))?;
+        let offsets = part.vector("offsets", Some(directions.nrows()))?;
         Ok(Self::new(scaler, directions, offsets))
     }
 }

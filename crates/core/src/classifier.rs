@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde_json::Value;
-
 use nalgebra::DMatrix;
-use phonara_math::{Matrix, ViewMut, all_finite, argmax, log_softmax, softmax};
+use phonara_math::{Matrix, all_finite, log_softmax, softmax};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
+use crate::probabilities::{Scale, normalize_blocks};
 use crate::{Error, Kind, Model, ModelFile, Persist, Report, Result, Samples, Workspace, require};
 
 /// An immutable fitted model that answers in the caller's labels.
@@ -126,8 +126,14 @@ impl<M, L> Classifier<M, L> {
         M: Model<K>,
         L: Clone,
     {
-        let probabilities = self.normalized(x.batch(), softmax)?;
-        Ok(probabilities.iter_rows().map(|row| self.classes[argmax(row)].clone()).collect())
+        let probabilities = self.predict_proba(x)?;
+        let mut best = vec![(0, f64::NEG_INFINITY); probabilities.nrows()];
+        for (class, column) in probabilities.column_iter().enumerate() {
+            best.iter_mut()
+                .zip(&column)
+                .for_each(|(best, &p)| *best = if p > best.1 { (class, p) } else { *best });
+        }
+        Ok(best.into_iter().map(|(class, _)| self.classes[class].clone()).collect())
     }
 
     /// One row for each sample; column `j` is the probability of `classes()[j]`.
@@ -135,7 +141,7 @@ impl<M, L> Classifier<M, L> {
     where
         M: Model<K>,
     {
-        self.normalized(x.batch(), softmax).map(|rows| to_nalgebra(&rows))
+        self.normalized(x.batch(), Scale::Linear)
     }
 
     /// The natural logarithm of [`predict_proba`](Self::predict_proba), finite even where that is 0.
@@ -143,7 +149,7 @@ impl<M, L> Classifier<M, L> {
     where
         M: Model<K>,
     {
-        self.normalized(x.batch(), log_softmax).map(|rows| to_nalgebra(&rows))
+        self.normalized(x.batch(), Scale::Logarithmic)
     }
 
     /// Writes the probabilities of one sample after another to `probabilities`.
@@ -158,39 +164,38 @@ impl<M, L> Classifier<M, L> {
     where
         M: Model<K>,
     {
-        self.normalize_into(x.batch(), probabilities, workspace, softmax)
-    }
-
-    fn normalized<K: Kind>(&self, x: K::Batch<'_>, normalize: Normalize) -> Result<Matrix<f64>>
-    where
-        M: Model<K>,
-    {
-        let mut output = Matrix::zeros(K::count(&x), self.classes.len());
-        self.normalize_into(x, output.as_mut_slice(), &mut Workspace::threaded(), normalize)?;
-        Ok(output)
-    }
-
-    fn normalize_into<K: Kind>(
-        &self,
-        x: K::Batch<'_>,
-        output: &mut [f64],
-        workspace: &mut Workspace,
-        normalize: Normalize,
-    ) -> Result<()>
-    where
-        M: Model<K>,
-    {
+        self.scorer().score(x.batch(), probabilities, workspace)?;
         let classes = self.classes.len();
-        require::count("classes in the model", classes, self.model.class_count())?;
-        require::count("output values", K::count(&x) * classes, output.len())?;
-        K::validate(&x)?;
-        self.model.scores(x, output, workspace)?;
-        if self.prior_shift.len() == classes {
-            output
-                .chunks_mut(classes)
-                .for_each(|row| phonara_math::add_scaled(row, 1.0, &self.prior_shift));
+        workspace.for_each_block(probabilities, classes, |_, block, _| softmax(block, classes));
+        Ok(())
+    }
+
+    fn normalized<K: Kind>(&self, x: K::Batch<'_>, scale: Scale) -> Result<DMatrix<f64>>
+    where
+        M: Model<K>,
+    {
+        let (samples, classes, scorer) = (K::count(&x), self.classes.len(), self.scorer());
+        if samples > 0 && K::range(&x, 0..0).is_some() {
+            // A range of rows stays in the cache from its check to its probabilities.
+            let by_range = normalize_blocks(samples, classes, scale, |rows, scores, scratch| {
+                let range = K::range(&x, rows).ok_or(Error::Cancelled)?;
+                Workspace::borrowing(scratch, |workspace| scorer.score(range, scores, workspace))
+            });
+            // After an error, the whole batch gives one that counts rows from its own start.
+            if by_range.is_ok() {
+                return by_range;
+            }
         }
-        finish(output, classes, workspace, normalize)
+        let mut all = Matrix::zeros(samples, classes);
+        scorer.score(x, all.as_mut_slice(), &mut Workspace::threaded())?;
+        normalize_blocks(samples, classes, scale, |rows, scores, _| {
+            scores.copy_from_slice(&all.as_slice()[rows.start * classes..rows.end * classes]);
+            Ok(())
+        })
+    }
+
+    fn scorer(&self) -> Scorer<'_, M> {
+        Scorer { model: &self.model, classes: self.classes.len(), prior_shift: &self.prior_shift }
     }
 
     /// Saves the whole pipeline, replacing `path` in one step or not at all.
@@ -251,28 +256,38 @@ impl<M, L> Classifier<M, L> {
     }
 }
 
-type Normalize = fn(&mut [f64], usize);
-
-fn finish(
-    scores: &mut [f64],
+/// A classifier without its labels, which threads need not be able to share.
+struct Scorer<'a, M> {
+    model: &'a M,
     classes: usize,
-    workspace: &mut Workspace,
-    normalize: Normalize,
-) -> Result<()> {
-    if !all_finite(scores) {
-        let sample = scores.iter().position(|score| !score.is_finite()).unwrap_or(0) / classes;
-        return Err(Error::data(format!("sample {sample} has values too large for this model")));
-    }
-    workspace.for_each_block(scores, classes, |_, block, _| normalize(block, classes));
-    Ok(())
+    prior_shift: &'a [f64],
 }
 
-fn to_nalgebra(rows: &Matrix<f64>) -> DMatrix<f64> {
-    let mut output = DMatrix::zeros(rows.nrows(), rows.ncols());
-    // Transposing a block at a time keeps both sides in the cache.
-    for block in phonara_math::parallel::blocks(rows.nrows(), 256) {
-        let target = ViewMut::row_major(output.as_mut_slice(), rows.ncols(), rows.nrows());
-        target.t().rows(block.clone()).copy_from(rows.view().rows(block));
+impl<M> Scorer<'_, M> {
+    /// Checks the samples, and writes their finite scores under the chosen priors.
+    fn score<K: Kind>(
+        &self,
+        x: K::Batch<'_>,
+        scores: &mut [f64],
+        workspace: &mut Workspace,
+    ) -> Result<()>
+    where
+        M: Model<K>,
+    {
+        let classes = self.classes;
+        require::count("classes in the model", classes, self.model.class_count())?;
+        require::count("output values", K::count(&x) * classes, scores.len())?;
+        K::validate(&x)?;
+        self.model.scores(x, scores, workspace)?;
+        if self.prior_shift.len() == classes {
+            scores
+                .chunks_mut(classes)
+                .for_each(|row| phonara_math::add_scaled(row, 1.0, self.prior_shift));
+        }
+        if all_finite(scores) {
+            return Ok(());
+        }
+        let sample = scores.iter().position(|score| !score.is_finite()).unwrap_or(0) / classes;
+        Err(Error::data(format!("sample {sample} has values too large for this model")))
     }
-    output
 }

@@ -29,6 +29,23 @@ impl Contest {
         class == self.class || self.rival.is_none_or(|rival| rival == class)
     }
 
+    /// Those of `count` classes that take part, ascending.
+    pub fn classes(&self, count: usize) -> Vec<usize> {
+        self.rival.map_or_else(
+            || (0..count).collect(),
+            |rival| vec![rival.min(self.class), rival.max(self.class)],
+        )
+    }
+
+    /// For each of `count` classes, the positions of the contests that it takes part in.
+    pub fn by_class(contests: &[Self], count: usize) -> Vec<Vec<usize>> {
+        let mut positions = vec![Vec::new(); count];
+        for (position, contest) in contests.iter().enumerate() {
+            contest.classes(count).into_iter().for_each(|class| positions[class].push(position));
+        }
+        positions
+    }
+
     /// The samples that take part, and their targets: 0 for the class and 1 for its rivals.
     pub fn restrict(&self, y: &Targets) -> (Vec<usize>, Targets) {
         let samples: Vec<usize> =

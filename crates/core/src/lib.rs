@@ -14,6 +14,7 @@ mod model_file;
 mod options;
 mod part;
 mod pipeline;
+mod probabilities;
 mod recordings;
 mod report;
 mod rows;

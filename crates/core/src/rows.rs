@@ -80,6 +80,11 @@ enum Source<'a> {
     File(Arc<StoredRows>),
 }
 
+/// Work on rows of either precision. It is inlined into a vectorised loop over the rows.
+pub(crate) trait RowVisitor {
+    fn row<S: Real>(&mut self, values: &[S]);
+}
+
 /// A table with one sample in each row, in either precision and any memory layout.
 ///
 /// Models compute in the precision of the rows that they were fitted on.
@@ -191,6 +196,7 @@ impl<'a> Rows<'a> {
         }
     }
 
+    #[inline(always)]
     fn source_row(&self, row: usize) -> usize {
         self.selection.as_ref().map_or(row, |selection| selection[row])
     }
@@ -206,12 +212,41 @@ impl<'a> Rows<'a> {
         }
     }
 
+    /// Calls `visit` with each of the given rows in turn. `spare` is one row long.
+    #[inline(always)]
+    pub(crate) fn visit(
+        &self,
+        rows: impl Iterator<Item = usize>,
+        spare: &mut [f64],
+        visit: &mut impl RowVisitor,
+    ) {
+        let Source::Memory(values) = &self.source else {
+            return rows.for_each(|row| {
+                self.read_row(row, spare);
+                visit.row(spare);
+            });
+        };
+        either_precision!(values, values => {
+            let view = values.view();
+            vectorized(#[inline(always)] || for row in rows {
+                match view.contiguous_row(self.source_row(row)) {
+                    Some(values) => visit.row(values),
+                    None => {
+                        widen_row(view, self.source_row(row), spare);
+                        visit.row(spare);
+                    }
+                }
+            })
+        })
+    }
+
     /// A row-major copy.
     pub fn to_matrix<T: Real>(&self) -> Matrix<T> {
         crate::Scaler::identity(self.ncols()).gather(self, 0..self.nrows())
     }
 }
 
+#[inline(always)]
 fn widen_row<T: Real>(view: View<'_, T>, row: usize, target: &mut [f64]) {
     match view.contiguous_row(row) {
         Some(values) => vectorized(
@@ -225,7 +260,10 @@ fn widen_row<T: Real>(view: View<'_, T>, row: usize, target: &mut [f64]) {
 /// A quick test along whichever direction is contiguous. `false` only means "look closer".
 fn plainly_finite<T: Real>(view: View<'_, T>) -> bool {
     [view, view.t()].iter().any(|lines| {
-        (0..lines.nrows()).all(|line| lines.contiguous_row(line).is_some_and(all_finite))
+        lines.contiguous_values().map_or_else(
+            || (0..lines.nrows()).all(|line| lines.contiguous_row(line).is_some_and(all_finite)),
+            all_finite,
+        )
     })
 }
 
@@ -242,7 +280,11 @@ impl Kind for Row {
             return Err(Error::data("the rows have no columns"));
         }
         let Source::Memory(values) = &rows.source else { return Ok(()) };
-        if either_precision!(values, values => plainly_finite(values.view())) {
+        let is_sound = either_precision!(values, values => match (&rows.selection, values.view()) {
+            (Some(selection), view) => selection.iter().all(|&row| plainly_finite(view.rows(row..row + 1))),
+            (None, view) => plainly_finite(view),
+        });
+        if is_sound {
             return Ok(());
         }
         for row in 0..rows.nrows() {
@@ -255,6 +297,10 @@ impl Kind for Row {
             }
         }
         Ok(())
+    }
+
+    fn range<'a>(rows: &'a Self::Batch<'_>, samples: std::ops::Range<usize>) -> Option<Rows<'a>> {
+        Some(rows.range(samples))
     }
 
     fn select<'a>(rows: &Self::Batch<'a>, samples: &[usize]) -> Self::Batch<'a> {

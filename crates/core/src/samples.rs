@@ -18,6 +18,14 @@ pub trait Kind: Sized + Send + Sync + 'static {
     /// Checks that the values are finite. Recordings are checked later, as each is used.
     fn validate(batch: &Self::Batch<'_>) -> Result<()>;
 
+    /// A range of the samples, if that costs nothing. Predictions then work a range at a time.
+    fn range<'a>(
+        _batch: &'a Self::Batch<'_>,
+        _samples: std::ops::Range<usize>,
+    ) -> Option<Self::Batch<'a>> {
+        None
+    }
+
     /// The samples at these ascending positions.
     fn select<'a>(batch: &Self::Batch<'a>, samples: &[usize]) -> Self::Batch<'a>;
 }

@@ -2,6 +2,7 @@
 
 use phonara_math::{Matrix, Real, Scratch, parallel, vectorized};
 
+use crate::rows::RowVisitor;
 use crate::{
     Context, Error, Part, Persist, Result, Row, Rows, Targets, Transform, Transformer, Workspace,
 };
@@ -70,23 +71,13 @@ impl Scaler {
         let mut origin = vec![0.0; width];
         x.read_row(phonara_math::argmax(weights), &mut origin);
         let block_sums = |rows: std::ops::Range<usize>, _: &mut Scratch| {
-            let (mut sums, mut row) = (Matrix::<f64>::zeros(2, width), vec![0.0; width]);
-            let (first, second) = sums.as_mut_slice().split_at_mut(width);
-            for i in rows {
-                x.read_row(i, &mut row);
-                let weight = weights[i];
-                let columns = first.iter_mut().zip(&mut *second).zip(row.iter().zip(&origin));
-                vectorized(
-                    #[inline(always)]
-                    || {
-                        for ((first, second), (value, origin)) in columns {
-                            *first += weight * (value - origin);
-                            *second += weight * (value - origin) * (value - origin);
-                        }
-                    },
-                );
-            }
-            sums
+            let mut moments = Moments {
+                sums: Matrix::zeros(2, width),
+                origin: &origin,
+                weights: weights[rows.clone()].iter(),
+            };
+            x.visit(rows, &mut vec![0.0; width], &mut moments);
+            moments.sums
         };
         let (mut sums, share) = (Matrix::zeros(2, width), weights.iter().sum::<f64>().recip());
         parallel::reduce(parallel::blocks(x.nrows(), 4096), block_sums, |part| {
@@ -126,25 +117,30 @@ impl Scaler {
     ) -> Matrix<T> {
         let mut block = scratch.take::<T>(rows.len(), self.width());
         let mut raw = scratch.take::<f64>(1, self.width());
-        for (target, row) in block.iter_rows_mut().zip(rows) {
-            x.read_row(row, raw.as_mut_slice());
-            self.scale_row(raw.as_slice(), target);
-        }
+        x.visit(
+            rows,
+            raw.as_mut_slice(),
+            &mut Scaling { scaler: self, targets: block.iter_rows_mut() },
+        );
         scratch.give(raw);
         block
     }
 
     /// Scales one row into `target`.
     pub fn scale_row<S: Real, T: Real>(&self, row: &[S], target: &mut [T]) {
-        let columns = target.iter_mut().zip(row).zip(self.means.iter().zip(&self.factors));
         vectorized(
             #[inline(always)]
-            || {
-                for ((target, value), (mean, factor)) in columns {
-                    *target = T::of((value.wide() - mean) * factor);
-                }
-            },
+            || self.scale(row, target),
         );
+    }
+
+    #[inline(always)]
+    fn scale<S: Real, T: Real>(&self, row: &[S], target: &mut [T]) {
+        for ((target, value), (mean, factor)) in
+            target.iter_mut().zip(row).zip(self.means.iter().zip(&self.factors))
+        {
+            *target = T::of((value.wide() - mean) * factor);
+        }
     }
 
     /// The given rows of `x`, scaled, in a new matrix.
@@ -178,6 +174,42 @@ impl Scaler {
             },
         );
         Ok(output)
+    }
+}
+
+/// Weighted sums of rows about `origin`, and of their squares.
+struct Moments<'a> {
+    sums: Matrix<f64>,
+    origin: &'a [f64],
+    weights: std::slice::Iter<'a, f64>,
+}
+
+impl RowVisitor for Moments<'_> {
+    #[inline(always)]
+    fn row<S: Real>(&mut self, values: &[S]) {
+        let (weight, (first, second)) = (
+            self.weights.next().unwrap_or(&0.0),
+            self.sums.as_mut_slice().split_at_mut(values.len()),
+        );
+        for ((first, second), (value, origin)) in
+            first.iter_mut().zip(second).zip(values.iter().zip(self.origin))
+        {
+            let centred = value.wide() - origin;
+            *first += weight * centred;
+            *second += weight * centred * centred;
+        }
+    }
+}
+
+struct Scaling<'a, T> {
+    scaler: &'a Scaler,
+    targets: std::slice::ChunksExactMut<'a, T>,
+}
+
+impl<T: Real> RowVisitor for Scaling<'_, T> {
+    #[inline(always)]
+    fn row<S: Real>(&mut self, values: &[S]) {
+        self.scaler.scale(values, self.targets.next().unwrap_or_default());
     }
 }
 

@@ -13,7 +13,7 @@ pub struct Workspace {
 
 impl Workspace {
     /// Rows scored together: their kernel values stay within the processor's cache.
-    const BLOCK: usize = 128;
+    pub(crate) const BLOCK: usize = 128;
 
     /// An empty workspace. Predictions with it stay on the calling thread.
     pub fn new() -> Self {
@@ -23,6 +23,14 @@ impl Workspace {
     /// A workspace that spreads large batches over the threads.
     pub fn threaded() -> Self {
         Self { threaded: true, ..Self::default() }
+    }
+
+    /// Runs `work` on the calling thread, with a workspace made of `scratch`.
+    pub(crate) fn borrowing<T>(scratch: &mut Scratch, work: impl FnOnce(&mut Self) -> T) -> T {
+        let mut workspace = Self { scratch: std::mem::take(scratch), threaded: false };
+        let result = work(&mut workspace);
+        *scratch = workspace.scratch;
+        result
     }
 
     /// The spare matrices.

@@ -1,7 +1,7 @@
 //! From the log-odds of every pair of classes to one probability for each class.
 
 use phonara_math::{
-    Matrix, Scratch, cholesky, exp, log_sum_exp, solve_lower, solve_lower_transposed, sum,
+    Matrix, Scratch, cholesky_in_place, exp, log_sum_exp, solve_lower, solve_lower_transposed, sum,
     vectorized,
 };
 use serde::{Deserialize, Serialize};
@@ -33,6 +33,9 @@ impl Coupling {
         if let [only] = *log_odds {
             return scores.copy_from_slice(&[only, 0.0]);
         }
+        if self == Self::Voting {
+            return vote(log_odds, scores, scratch);
+        }
         // Row i holds the log-odds of each rival against class i.
         let (mut against, mut next) = (scratch.take::<f64>(classes, classes), 0);
         for i in 0..classes {
@@ -44,14 +47,10 @@ impl Coupling {
         }
         match self {
             // In log-odds the rule is pᵢ ∝ 1 / Σⱼ exp(−fᵢⱼ), which needs no clipping.
-            Self::Price => scores
+            Self::Price | Self::Voting => scores
                 .iter_mut()
                 .zip(against.iter_rows())
                 .for_each(|(score, row)| *score = -log_sum_exp(row)),
-            Self::Voting => scores
-                .iter_mut()
-                .zip(against.iter_rows())
-                .for_each(|(score, row)| *score = votes(row)),
             Self::WuLinWeng => wu_lin_weng(wins(&mut against), scores, scratch),
             Self::HastieTibshirani => hastie_tibshirani(wins(&mut against), scores, scratch),
         }
@@ -60,10 +59,28 @@ impl Coupling {
 }
 
 /// The summed margins break ties, and never outweigh a vote.
-fn votes(against: &[f64]) -> f64 {
-    let margin = -sum(against);
-    against.iter().filter(|&&odds| odds < 0.0).count() as f64
-        + margin / (3.0 * (margin.abs() + 1.0))
+fn vote(mut log_odds: &[f64], votes: &mut [f64], scratch: &mut Scratch) {
+    let mut work = scratch.take::<f64>(1, votes.len());
+    let margins = work.as_mut_slice();
+    margins.fill(0.0);
+    votes.fill(0.0);
+    vectorized(
+        #[inline(always)]
+        || {
+            for class in 0..votes.len() {
+                let own = log_odds.split_off(..votes.len() - class - 1).unwrap_or_default();
+                for ((odds, votes), margin) in
+                    own.iter().zip(&mut votes[class + 1..]).zip(&mut margins[class + 1..])
+                {
+                    (*votes, *margin) = (*votes + f64::from(*odds < 0.0), *margin - odds);
+                }
+                let margin = margins[class] + sum(own);
+                votes[class] += own.iter().filter(|&&odds| odds > 0.0).count() as f64
+                    + margin / (3.0 * (margin.abs() + 1.0));
+            }
+        },
+    );
+    scratch.give(work);
 }
 
 /// Turns the log-odds into `rᵢⱼ`, with zeros on the diagonal.
@@ -91,10 +108,10 @@ fn wu_lin_weng(r: &Matrix<f64>, scores: &mut [f64], scratch: &mut Scratch) {
         row[i] = r.row(i).iter().map(|r| (1.0 - r) * (1.0 - r)).sum();
     }
     scores.fill(1.0);
-    if let Some(factor) = cholesky(system.view()) {
-        solve_lower(factor.view(), phonara_math::ViewMut::row_major(scores, 1, classes).t());
+    if cholesky_in_place(system.view_mut().t()) {
+        solve_lower(system.t(), phonara_math::ViewMut::row_major(scores, 1, classes).t());
         solve_lower_transposed(
-            factor.view(),
+            system.t(),
             phonara_math::ViewMut::row_major(scores, 1, classes).t(),
         );
     }

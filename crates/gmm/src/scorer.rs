@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use phonara_core::{Context, Result, Rows, Scaler, require};
 use phonara_math::{
-    Matrix, Real, Scratch, View, add_product, parallel, product, softmax_columns, vectorized,
+    Matrix, Real, Scratch, View, add_product, parallel, product, softmax_columns, transpose,
+    vectorized,
 };
 
 /// Rows scored together.
@@ -56,7 +57,7 @@ impl Terms {
         let mut tile = scratch.take::<T>(self.count(), count);
         let centred = centre.read::<T>(x, rows, scratch);
         tile.row_mut(0).fill(T::one());
-        tile.view_mut().rows(1..1 + self.width).copy_from(centred.t());
+        transpose(centred.as_slice(), self.width, &mut tile.as_mut_slice()[count..], count);
         scratch.give(centred);
         let (linear, products) = tile.as_mut_slice()[count..].split_at_mut(self.width * count);
         vectorized(

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use phonara_core::{Part, Persist, Result, Rows, Scaler, Workspace};
-use phonara_math::{Matrix, Real, Scratch, add_scaled, parallel, product};
+use phonara_math::{Matrix, Real, Scratch, parallel, product, vectorized};
 
 use crate::{Kernel, KernelBlock, Metric};
 
@@ -73,10 +73,18 @@ impl<T: Real> Term<T> {
             }
             None => product(values.view_mut(), self.weights.view(), x.t()),
         }
-        values
-            .iter_rows()
-            .zip(&self.functions)
-            .for_each(|(values, &function)| add_scaled(totals.row_mut(function), T::one(), values));
+        vectorized(
+            #[inline(always)]
+            || {
+                for (values, &function) in values.iter_rows().zip(&self.functions) {
+                    totals
+                        .row_mut(function)
+                        .iter_mut()
+                        .zip(values)
+                        .for_each(|(total, &value)| *total += value);
+                }
+            },
+        );
         scratch.give(values);
     }
 }
@@ -120,9 +128,16 @@ impl<T: Real> Expansion<T> {
             });
             points.into_iter().for_each(|points| scratch.give(points));
             totals.widen_columns_into(output, width);
-            output
-                .chunks_mut(width)
-                .for_each(|row| add_scaled(&mut row[..self.outputs()], 1.0, &self.intercepts));
+            vectorized(
+                #[inline(always)]
+                || {
+                    for row in output.chunks_exact_mut(width) {
+                        row.iter_mut()
+                            .zip(&self.intercepts)
+                            .for_each(|(value, intercept)| *value += intercept);
+                    }
+                },
+            );
             scratch.give(scaled);
             scratch.give(totals);
         });

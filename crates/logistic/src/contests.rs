@@ -54,9 +54,9 @@ impl<T: Real> PooledFit<'_, T> {
             self.fit_one(x, y, contest, &context.for_one_thread())
         })?;
         let (mut terms, mut taken) = (Vec::new(), vec![0; contests.len()]);
-        for (class, pool) in self.pools.iter().enumerate() {
-            let functions: Vec<usize> =
-                (0..contests.len()).filter(|&k| contests[k].involves(class)).collect();
+        for (functions, pool) in
+            Contest::by_class(contests, self.pools.len()).into_iter().zip(&self.pools)
+        {
             let weights = Matrix::from_fn(functions.len(), pool.nrows(), |f, j| {
                 fits[functions[f]].0[taken[functions[f]] + j]
             });

@@ -2,7 +2,7 @@
 
 use phonara_core::Scaler;
 use phonara_kernel::{Basis, Expansion, KernelBlock, Term};
-use phonara_math::{Matrix, Real, Scratch, View, ViewMut, lower_product, product};
+use phonara_math::{Matrix, Real, Scratch, View, ViewMut, lower_product, product, transpose};
 
 /// Rows first become a tile of raw values, which all outputs share. An output's features are a
 /// linear function of those, and are rarely formed: its weights are mapped to the tile instead.
@@ -75,7 +75,7 @@ impl<T: Real> FeatureMap<T> {
     pub(crate) fn fill(&self, scaled: &Matrix<T>, tile: &mut [T], scratch: &mut Scratch) {
         match self.block() {
             Some(block) => block.fill(scaled.view(), tile, scratch),
-            None => ViewMut::row_major(tile, scaled.ncols(), scaled.nrows()).copy_from(scaled.t()),
+            None => transpose(scaled.as_slice(), scaled.ncols(), tile, scaled.nrows()),
         }
     }
 

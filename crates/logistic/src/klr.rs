@@ -209,7 +209,7 @@ impl Klr {
             expansion.scale(sharpness);
             report = report.with("temperature", sharpness.recip());
         }
-        Ok((expansion, report))
+        Ok((expansion, report.with("held_out_loss", choice.loss)))
     }
 
     fn fit_exact(

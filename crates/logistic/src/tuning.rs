@@ -1,7 +1,7 @@
 //! Choosing the width, the penalty and the number of landmarks on held-out groups.
 
 use phonara_core::calibration::HeldOut;
-use phonara_core::splits::{Split, inner_folds};
+use phonara_core::splits::{Split, group_members, inner_folds};
 use phonara_core::{Context, Result, Row, Rows, Scaler, Targets};
 use phonara_kernel::{Basis, Kernel, KernelBlock, Nystrom};
 use phonara_math::random::{generator, subset};
@@ -21,6 +21,8 @@ const TRIAL_ROWS: usize = 16_000;
 const TRIAL_LANDMARKS: [usize; 2] = [350, 1000];
 /// The landmarks of the final model, if the second trials were clearly better than the first.
 const MOST_LANDMARKS: usize = 4000;
+/// Fewer rows than this say too little about a temperature.
+const FEWEST_TEMPERED: usize = 50;
 const PENALTY_STEP: f64 = 5.0;
 /// Ranking settings takes far fewer digits than a final fit.
 const ROUGH: Stopping = Stopping { tolerance: 2e-3, max_iterations: 30 };
@@ -33,7 +35,8 @@ pub(crate) struct Choice {
     pub(crate) landmarks: usize,
     /// The factor that calibrates the scores, if the trials were like the final fit.
     pub(crate) sharpness: Option<f64>,
-    loss: f64,
+    /// The log-loss on the held-out groups.
+    pub(crate) loss: f64,
 }
 
 /// One fold with its landmarks. Everything that does not depend on γ is computed once.
@@ -55,6 +58,8 @@ struct Tuner<'a> {
     splits: Vec<Split>,
     /// Whether the final model will be calibrated, so that overconfidence is no fault.
     tempered: bool,
+    /// The share of the loss by which luck can favour a setting. Few groups leave much to luck.
+    chance: f64,
     context: &'a Context<'a>,
 }
 
@@ -75,9 +80,12 @@ pub(crate) fn choose(
             (subset(train, TRIAL_ROWS, generator), subset(test, TRIAL_ROWS / 2, generator));
     }
     let (scaler, kernel) = klr.nystrom(1)?.kernel.adapt(x, &y.weights, klr.standardize)?;
-    let tempered = klr.calibrate && klr.training.penalty.is_none() && rows <= 2 * TRIAL_ROWS;
+    let tempered = klr.calibrate
+        && klr.training.penalty.is_none()
+        && (FEWEST_TEMPERED..=2 * TRIAL_ROWS).contains(&rows);
+    let chance = (0.25 / (group_members(y).len() as f64).sqrt()).max(0.01);
     let y = &y.reweighted(&klr.training.class_weights)?;
-    let tuner = Tuner { klr, x, y, scaler, kernel, splits, tempered, context };
+    let tuner = Tuner { klr, x, y, scaler, kernel, splits, tempered, chance, context };
 
     let most = klr.landmarks.unwrap_or(usize::MAX);
     let start = Choice {
@@ -124,7 +132,8 @@ impl<'a> Tuner<'a> {
             factors.iter().filter(|_| is_open).filter_map(|factor| Some((factor, start.gamma?)))
         {
             // The final model has more rows than any trial, so a tie goes to the narrower kernel.
-            let (margin, mut lowest) = (if *factor > 1.0 { 1.02 } else { 0.99 }, best.loss);
+            let (margin, mut lowest) =
+                (if *factor > 1.0 { 1.02 } else { 1.0 - self.chance }, best.loss);
             for step in 1..=8 {
                 let trial = self.best_penalty(
                     &folds,
@@ -191,7 +200,8 @@ impl<'a> Tuner<'a> {
             Ok(Choice {
                 penalty,
                 sharpness,
-                loss: held_out.log_loss(sharpness.unwrap_or(1.0)),
+                // A temperature undoes overconfidence, but not the detail that a strong penalty loses.
+                loss: held_out.log_loss(sharpness.map_or(1.0, |sharpness| sharpness.min(1.0))),
                 ..start
             })
         };

@@ -1,5 +1,7 @@
 //! Factorisations of symmetric matrices, which are read from their lower triangle.
 
+use std::mem::MaybeUninit;
+
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::{llt, llt_pivoting};
 use faer::linalg::{evd, triangular_solve};
@@ -12,21 +14,23 @@ per_precision! {
 
     /// The lower-triangular `L` with `L Lᵀ = a`, or `None` if `a` is not positive definite.
     pub fn cholesky(a: View<'_, T>) -> Option<Matrix<T>> {
-        let size = a.nrows();
         // faer's factorisations are tuned for column-major storage.
         let mut transposed = a.t().to_matrix();
-        let needed = llt::factor::cholesky_in_place_scratch::<T>(size, Par::Seq, Default::default());
-        llt::factor::cholesky_in_place(
-            transposed.view_mut().t().0,
-            Default::default(),
-            Par::Seq,
-            MemStack::new(&mut MemBuffer::new(needed)),
-            Default::default(),
-        )
-        .ok()?;
-        let mut lower = transposed.t().to_matrix();
+        let mut lower = cholesky_in_place(transposed.view_mut().t()).then(|| transposed.t().to_matrix())?;
         lower.iter_rows_mut().enumerate().for_each(|(i, row)| row[i + 1..].fill(0.0));
         Some(lower)
+    }
+
+    /// Replaces the lower triangle of `a` with [`cholesky`]'s `L`, and says whether there is one.
+    /// Up to a thousand rows it allocates nothing.
+    pub fn cholesky_in_place(a: ViewMut<'_, T>) -> bool {
+        let needed = llt::factor::cholesky_in_place_scratch::<T>(a.0.nrows(), Par::Seq, Default::default());
+        let (mut small, mut large) = ([MaybeUninit::uninit(); 8192], None);
+        let stack = match needed.unaligned_bytes_required() <= small.len() {
+            true => MemStack::new(&mut small),
+            false => MemStack::new(large.insert(MemBuffer::new(needed))),
+        };
+        llt::factor::cholesky_in_place(a.0, Default::default(), Par::Seq, stack, Default::default()).is_ok()
     }
 
     /// Replaces `b` with `L⁻¹ b`.

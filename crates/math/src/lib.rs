@@ -19,6 +19,7 @@ pub mod random;
 mod scratch;
 mod simd;
 mod softmax;
+mod transpose;
 mod vector;
 mod view;
 
@@ -27,9 +28,10 @@ mod tests;
 
 pub use elementary::{exp, ln};
 pub use factor::{
-    cholesky, pivoted_cholesky, solve_lower, solve_lower_transposed, symmetric_eigen,
+    cholesky, cholesky_in_place, pivoted_cholesky, solve_lower, solve_lower_transposed,
+    symmetric_eigen,
 };
-pub use matrix::Matrix;
+pub use matrix::{Matrix, request_huge_pages};
 pub use noise::{add_noise, drift, drop_out};
 pub use optimizer::{Optimizer, Step};
 pub use product::{add_gram, add_product, lower_product, product};
@@ -37,5 +39,6 @@ pub use real::Real;
 pub use scratch::Scratch;
 pub use simd::vectorized;
 pub use softmax::{argmax, log_softmax, log_sum_exp, softmax, softmax_columns};
+pub use transpose::transpose;
 pub use vector::{add_scaled, all_finite, dot, largest_of, sum};
 pub use view::{View, ViewMut};

@@ -200,9 +200,7 @@ impl<T: Real> Matrix<T> {
 
     /// Writes each column, as `f64`, to the start of one run of `width` values of `target`.
     pub fn widen_columns_into(&self, target: &mut [f64], width: usize) {
-        for (i, row) in self.iter_rows().enumerate() {
-            target.chunks_exact_mut(width).zip(row).for_each(|(run, value)| run[i] = value.wide());
-        }
+        crate::transpose(self.as_slice(), self.columns, target, width);
     }
 
     /// Subtracts its mean from each column from `first` on.
@@ -226,10 +224,10 @@ impl<T: Real> Matrix<T> {
     }
 }
 
-/// Page faults would otherwise cost as much as computing a large kernel block.
+/// Asks for large pages behind fresh memory. Page faults would otherwise cost as much as computing a large kernel block.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
-fn request_huge_pages<T>(storage: &mut [T]) {
+pub fn request_huge_pages<T>(storage: &mut [T]) {
     const HUGE_PAGE: usize = 2 << 20;
     let bytes = size_of_val(storage);
     if bytes >= 2 * HUGE_PAGE {
@@ -241,8 +239,9 @@ fn request_huge_pages<T>(storage: &mut [T]) {
     }
 }
 
+/// Does nothing on this system.
 #[cfg(not(target_os = "linux"))]
-fn request_huge_pages<T>(_: &mut [T]) {}
+pub fn request_huge_pages<T>(_: &mut [T]) {}
 
 impl<T> Default for Matrix<T> {
     fn default() -> Self {

@@ -38,7 +38,12 @@ pub fn try_reduce<I: Send, R: Send, E>(
     mut combine: impl FnMut(R) -> Result<(), E>,
 ) -> Result<(), E> {
     let mut tasks = tasks.into_iter().peekable();
-    let wave = 16 * rayon::current_num_threads();
+    // Asking for the number of threads would start them.
+    let wave = if matches!(tasks.size_hint().1, Some(0 | 1)) {
+        1
+    } else {
+        16 * rayon::current_num_threads()
+    };
     while tasks.peek().is_some() {
         map(tasks.by_ref().take(wave), &work).into_iter().try_for_each(&mut combine)?;
     }

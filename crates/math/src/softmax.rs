@@ -70,10 +70,15 @@ per_precision! {
                     }
                 }
                 for row in scores.iter_rows_mut() {
-                    let row = &mut row[columns.clone()];
-                    row.iter_mut().zip(&*largest).for_each(|(score, largest)| *score -= largest);
-                    exp(row);
-                    totals.iter_mut().zip(&*row).for_each(|(total, value)| *total += value);
+                    row[columns.clone()].iter_mut().zip(&*largest).for_each(|(score, largest)| *score -= largest);
+                }
+                if columns.len() == scores.ncols() {
+                    exp(scores.as_mut_slice());
+                } else {
+                    scores.iter_rows_mut().for_each(|row| exp(&mut row[columns.clone()]));
+                }
+                for row in scores.iter_rows() {
+                    totals.iter_mut().zip(&row[columns.clone()]).for_each(|(total, value)| *total += value);
                 }
                 shares.iter_mut().zip(&*totals).for_each(|(share, total)| *share = 1.0 / total);
                 for row in scores.iter_rows_mut() {

@@ -83,6 +83,16 @@ impl<'a, T: Real> View<'a, T> {
         self.0.row(i).transpose().try_as_col_major().map(|row| row.as_slice())
     }
 
+    /// All values, if the rows follow each other in memory without gaps.
+    #[allow(unsafe_code)]
+    pub fn contiguous_values(&self) -> Option<&'a [T]> {
+        let (rows, columns) = (self.nrows(), self.ncols());
+        let is_dense =
+            rows > 0 && self.0.col_stride() == 1 && self.0.row_stride() == columns as isize;
+        // SAFETY: with these strides, the view's elements are exactly this range, borrowed for 'a.
+        is_dense.then(|| unsafe { std::slice::from_raw_parts(self.0.as_ptr(), rows * columns) })
+    }
+
     /// The product with `other`, in a new matrix.
     pub fn times(self, other: View<'_, T>) -> Matrix<T> {
         let mut result = Matrix::zeros(self.nrows(), other.ncols());

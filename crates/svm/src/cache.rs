@@ -1,7 +1,8 @@
 //! A bounded cache of kernel values, filled by matrix products.
 
-use std::collections::HashMap;
 use std::ops::Range;
+
+use foldhash::{HashMap, HashMapExt};
 
 use phonara_kernel::{Kernel, KernelBlock};
 use phonara_math::{Matrix, Real, Scratch, parallel};

@@ -31,7 +31,20 @@ pub(crate) struct Machine {
     pub(crate) converged: bool,
 }
 
+/// A machine with this few samples is solved in one piece, without the cache.
+const SMALL: usize = 96;
+
 impl Machine {
+    fn solve_whole<T: Real>(&mut self, stopping: Stopping, cache: &Cache<'_, T>) {
+        self.steps += self.dual.optimize(
+            &cache.problem.gram(&self.rows).cast(),
+            stopping.tolerance,
+            stopping.max_steps - self.steps,
+        );
+        let (highest, lowest) = self.extremes();
+        self.converged = highest - lowest < stopping.tolerance;
+    }
+
     /// A machine with all coefficients at zero. `cost` bounds that of each of the problem's rows.
     pub(crate) fn new<T: Real>(
         contest: &Contest,
@@ -39,8 +52,7 @@ impl Machine {
         cache: &Cache<'_, T>,
     ) -> Self {
         let ranges = &cache.problem.classes;
-        let classes: Vec<usize> =
-            (0..ranges.len()).filter(|&class| contest.involves(class)).collect();
+        let classes: Vec<usize> = contest.classes(ranges.len());
         let rows: Vec<usize> = classes.iter().flat_map(|&class| ranges[class].clone()).collect();
         let positive: Vec<bool> =
             rows.iter().map(|row| ranges[contest.class].contains(row)).collect();
@@ -150,6 +162,10 @@ impl Machine {
             let (highest, lowest) = self.extremes();
             self.converged = highest - lowest < stopping.tolerance;
             if self.converged {
+                break;
+            }
+            if self.rows.len() <= SMALL {
+                self.solve_whole(stopping, cache);
                 break;
             }
             let (set, is_complete) = self.working_set(&recent, highest, lowest);

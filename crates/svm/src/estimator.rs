@@ -325,9 +325,7 @@ fn terms<T: Real>(problem: &Problem<T>, contests: &[Contest], solved: &[Solved])
         }
         return vec![Term::linear(weights.cast())];
     }
-    let of_class = |(class, rows): (usize, &std::ops::Range<usize>)| {
-        let functions: Vec<usize> =
-            (0..contests.len()).filter(|&k| contests[k].involves(class)).collect();
+    let of_class = |(functions, rows): (Vec<usize>, &std::ops::Range<usize>)| {
         let mut weights = Matrix::zeros(functions.len(), rows.len());
         for (f, &function) in functions.iter().enumerate() {
             let own = solved[function].support.iter().filter(|(row, _)| rows.contains(row));
@@ -340,7 +338,11 @@ fn terms<T: Real>(problem: &Problem<T>, contests: &[Contest], solved: &[Solved])
             &functions,
         )
     };
-    problem.classes.iter().enumerate().flat_map(of_class).collect()
+    Contest::by_class(contests, problem.classes.len())
+        .into_iter()
+        .zip(&problem.classes)
+        .flat_map(of_class)
+        .collect()
 }
 
 impl Estimator<Row> for Svm {

@@ -73,6 +73,10 @@ impl Kind for Input<'static> {
         if let Input::Rows(rows) = input { Row::validate(rows) } else { Ok(()) }
     }
 
+    fn range<'a>(input: &'a Self::Batch<'_>, samples: std::ops::Range<usize>) -> Option<Input<'a>> {
+        if let Input::Rows(rows) = input { Some(Input::Rows(rows.range(samples))) } else { None }
+    }
+
     fn select<'a>(input: &Self::Batch<'a>, samples: &[usize]) -> Self::Batch<'a> {
         match input {
             Input::Rows(rows) => Input::Rows(rows.select(samples)),

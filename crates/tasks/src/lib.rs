@@ -7,6 +7,7 @@ pub mod phones;
 mod rate;
 pub mod speakers;
 pub mod synthetic;
+pub mod tables;
 pub mod voice;
 
 pub use any_estimator::AnyEstimator;

@@ -193,6 +193,17 @@ impl Builder {
                 FrontEndName::Paper
             }) {
                 FrontEndName::Paper => AnyEstimator::new(phones::paper(self.classifier(model)?)),
+                FrontEndName::Lda => {
+                    let frames = phones::PhoneFrames {
+                        projection: FrameProjection::lda(36),
+                        ..Default::default()
+                    };
+                    AnyEstimator::new(pipeline![
+                        frames,
+                        SegmentPooling::default(),
+                        self.classifier(model)?
+                    ])
+                }
                 FrontEndName::Context if is_learned && is_one_rbf_model => {
                     self.take(|left| &mut left.scheme);
                     AnyEstimator::new(phones::Phones::new(self.klr()))
@@ -229,7 +240,18 @@ impl Builder {
             ModelName::Mlp if !has_scheme => rows_or_frames(self.mlp()),
             ModelName::Hmm => AnyEstimator::new(self.hmm()),
             _ => {
-                let rows = self.classifier(model)?;
+                let is_plain = {
+                    let left = self.left.borrow();
+                    left.model.is_none()
+                        && left.first_given().is_none()
+                        && self.standardize
+                        && self.calibrate
+                };
+                let rows = if is_plain {
+                    AnyEstimator::new(tables::Tables { seed: self.seed })
+                } else {
+                    self.classifier(model)?
+                };
                 rows.clone()
                     .or_for_sequences(AnyEstimator::new(pipeline![SegmentPooling::default(), rows]))
             }

@@ -78,6 +78,8 @@ pub enum ModelName {
 pub enum FrontEndName {
     /// The KLR paper's 181 features
     Paper,
+    /// The same, with LDA in place of the MIDA-style projection
+    Lda,
     /// 365 features that take in the neighbouring segments
     Context,
 }

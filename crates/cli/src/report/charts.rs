@@ -125,7 +125,10 @@ pub fn det(trials: &Trials) -> Markup {
             trials
                 .operating_points()
                 .iter()
-                .filter(|point| [point.false_accept, point.miss].iter().all(|rate| (0.001..=0.5).contains(rate))).map(|point| (place(point.false_accept), place(point.miss))),
+                .filter(|point| {
+                    [point.false_accept, point.miss].iter().all(|rate| (0.001..=0.5).contains(rate))
+                })
+                .map(|point| (place(point.false_accept), place(point.miss))),
         ),
     )
 }

@@ -196,7 +196,11 @@ fn per_speaker(evaluation: &Evaluation, pooled: &Predictions) -> Markup {
 fn age_bands(bands: &[Value]) -> Markup {
     let row = |band: &Value| {
         (
-            vec![readable("", &band["ages"]), readable("", &band["samples"]), percent(band["accuracy"].as_f64().unwrap_or_default())],
+            vec![
+                readable("", &band["ages"]),
+                readable("", &band["samples"]),
+                percent(band["accuracy"].as_f64().unwrap_or_default()),
+            ],
             band["balanced_accuracy"].as_f64().unwrap_or_default(),
         )
     };

@@ -2,6 +2,7 @@
 
 mod evaluation;
 mod files;
+mod manual;
 mod phones;
 mod real_data;
 mod speakers;

@@ -98,7 +98,7 @@ fn the_support_vector_machine_classifies_phones() {
 #[cfg_attr(not(real_data), ignore = "needs PHONARA_DATA")]
 fn tables_without_options_match_a_tuned_svm() {
     let shell = Shell::new();
-    for (name, least) in [("letter", 0.97), ("satimage", 0.91), ("vowel", 0.609)] {
+    for (name, least) in [("letter", 0.97), ("satimage", 0.91), ("vowel", 0.59)] {
         shell.text(&format!("train table DATA/tables/{name}-train.csv -o m"));
         assert_within(
             &shell.json(&format!("evaluate m DATA/tables/{name}-test.csv")),

@@ -9,7 +9,9 @@ use symphonia::core::codecs::audio::AudioCodecParameters;
 use symphonia::core::codecs::audio::well_known::CODEC_ID_OPUS;
 use symphonia::core::errors::Error as DecodeError;
 use symphonia::core::formats::probe::Hint;
-use symphonia::core::formats::well_known::{FORMAT_ID_ISOMP4, FORMAT_ID_MP3, FORMAT_ID_OGG};
+use symphonia::core::formats::well_known::{
+    FORMAT_ID_FLAC, FORMAT_ID_ISOMP4, FORMAT_ID_MP3, FORMAT_ID_OGG,
+};
 use symphonia::core::formats::{FormatReader, TrackType};
 use symphonia::core::io::{MediaSource, MediaSourceStream, ReadOnlySource};
 use symphonia::core::packet::Packet;
@@ -29,19 +31,38 @@ const OTHER_FORMATS: [(&[u8], &str); 8] = [
     (b"FORMDS16", "CSL (NSP) audio"),
 ];
 
+/// The start of a Matroska segment of unknown length, as browsers record it.
+const OPEN_SEGMENTS: [&[u8]; 2] =
+    [b"\x18\x53\x80\x67\x01\xff\xff\xff\xff\xff\xff\xff", b"\x18\x53\x80\x67\xff"];
+
 pub(super) enum Packets {
-    /// A container and the number of its audio track.
-    Track(Box<dyn FormatReader>, u32),
+    Track {
+        format: Box<dyn FormatReader>,
+        track: u32,
+        /// Whether only the end of the file ends it.
+        is_open_ended: bool,
+    },
     Raw(RawPackets),
 }
 
 impl Packets {
+    /// Whether a packet that was cut short is noticed without decoding it.
+    pub(super) fn are_checked(&self) -> bool {
+        let checked = [FORMAT_ID_OGG, FORMAT_ID_FLAC, FORMAT_ID_MP3, FORMAT_ID_ISOMP4];
+        matches!(self, Self::Track { format, .. } if checked.contains(&format.format_info().format))
+    }
+
     pub(super) fn next(&mut self) -> Result<Option<Packet>> {
         match self {
-            Self::Track(format, track) => loop {
-                match format.next_packet().map_err(explain)? {
-                    Some(packet) if packet.track_id != *track => {}
-                    packet => return Ok(packet),
+            Self::Track { format, track, is_open_ended } => loop {
+                match format.next_packet() {
+                    Ok(Some(packet)) if packet.track_id != *track => {}
+                    Err(DecodeError::IoError(cause))
+                        if *is_open_ended && cause.kind() == ErrorKind::UnexpectedEof =>
+                    {
+                        return Ok(None);
+                    }
+                    packet => return packet.map_err(explain),
                 }
             },
             Self::Raw(raw) => {
@@ -79,8 +100,8 @@ pub(super) fn explain(error: DecodeError) -> Error {
         }
         DecodeError::IoError(cause) => cause.into(),
         DecodeError::ResetRequired => unsupported("several audio streams in a row"),
-        DecodeError::Unsupported(what) if what.contains("missing moov") => {
-            Error::data("the audio file is truncated: it lacks its MP4 index")
+        DecodeError::Unsupported(what) if what.contains("missing") => {
+            Error::data(format!("the audio file is truncated or damaged ({what})"))
         }
         DecodeError::Unsupported(what) => Error::data(format!(
             "this is not audio that phonara can decode ({what}); convert it with `ffmpeg -i FILE out.wav`"
@@ -103,7 +124,7 @@ impl Container {
             return Err(Error::data("this is a folder, pipe or device, not an audio file"));
         }
         let mut file = File::open(path)?;
-        let start = bytes_at(&file, 0, 16)?;
+        let start = bytes_at(&file, 0, 96)?;
         let layout = match &start[..] {
             [] => return Err(Error::data("the file is empty: it has zero bytes")),
             [b'N', b'I', b'S', b'T', b'_', ..] => Some(sphere::layout(&file)?),
@@ -124,10 +145,12 @@ impl Container {
             // Where it can seek, symphonia guesses a missing length and cuts the audio to its guess.
             format = probe(ReadOnlySource::new(File::open(path)?))?;
         }
-        Self::of_track(format, path)
+        let is_open_ended =
+            OPEN_SEGMENTS.iter().any(|mark| start.windows(mark.len()).any(|bytes| bytes == *mark));
+        Self::of_track(format, path, is_open_ended)
     }
 
-    fn of_track(format: Box<dyn FormatReader>, path: &Path) -> Result<Self> {
+    fn of_track(format: Box<dyn FormatReader>, path: &Path, is_open_ended: bool) -> Result<Self> {
         let missing = || Error::data("the file has no audio track");
         let (kind, track) = (
             format.format_info().format,
@@ -161,6 +184,12 @@ impl Container {
         let available = frames.map(|frames| frames.saturating_sub(delay));
         let frames = available.map(|available| available.min(declared.unwrap_or(u64::MAX)));
         ends_at_length |= declared.is_some();
-        Ok(Self { packets: Packets::Track(format, id), codec, delay, frames, ends_at_length })
+        Ok(Self {
+            packets: Packets::Track { format, track: id, is_open_ended },
+            codec,
+            delay,
+            frames,
+            ends_at_length,
+        })
     }
 }

@@ -68,13 +68,16 @@ impl AudioStream {
         self.container.frames.unwrap_or(0)
     }
 
-    /// The declared length, if the packets add up to it. Nothing is decoded.
+    /// The declared length, if the packets are sure to add up to it. Nothing is decoded.
     pub(super) fn confirm_length(mut self) -> Result<Option<u64>> {
         let Some(promised) = self.container.frames.filter(|&frames| frames > 0) else {
             return Ok(None);
         };
         if matches!(self.container.packets, Packets::Raw(_)) {
             return Ok(Some(promised));
+        }
+        if !self.container.packets.are_checked() {
+            return Ok(None);
         }
         let mut present = 0u64;
         while let Some(packet) =

@@ -81,15 +81,15 @@ impl Values<'_> {
         }
     }
 
-    /// An empty tier, and whether it holds points.
-    fn tier(&mut self) -> Result<(Tier, bool)> {
+    /// An empty tier, whether it holds points, and its extent.
+    fn tier(&mut self) -> Result<(Tier, bool, Span)> {
         let is_point = match self.string()?.as_str() {
             "IntervalTier" => false,
             "TextTier" => true,
             _ => return Err(self.expected("an IntervalTier or a TextTier")),
         };
         let name = self.string()?;
-        self.span(false).map(|_| (Tier { name, segments: Vec::new() }, is_point))
+        self.span(false).map(|span| (Tier { name, segments: Vec::new() }, is_point, span))
     }
 
     fn segment(&mut self, is_point: bool) -> Result<Segment> {
@@ -109,11 +109,15 @@ pub(super) fn parse(text: &str) -> Result<Vec<Tier>> {
     }
     let mut tiers = Vec::new();
     for _ in 0..values.number::<usize>("the number of tiers")? {
-        let (mut tier, is_point) = values.tier()?;
+        let (mut tier, is_point, span) = values.tier()?;
         for _ in
             0..if is_chronological { 0 } else { values.number::<usize>("the number of labels")? }
         {
             tier.segments.push(values.segment(is_point)?);
+        }
+        // Praat reads a tier without intervals as one empty interval.
+        if tier.segments.is_empty() && !is_point && !is_chronological {
+            tier.segments.push(Segment { span, label: String::new() });
         }
         tiers.push((tier, is_point));
     }

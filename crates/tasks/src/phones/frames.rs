@@ -23,9 +23,9 @@ pub struct PhoneFrames {
 }
 
 impl Default for PhoneFrames {
-    /// 24 bands, projected from 72 to 36 dimensions.
+    /// 24 bands, projected from 72 to 36 dimensions in the MIDA style.
     fn default() -> Self {
-        Self { sample_rate: None, bands: super::BANDS, projection: FrameProjection::lda(36) }
+        Self { sample_rate: None, bands: super::BANDS, projection: FrameProjection::mida(36) }
     }
 }
 

@@ -47,8 +47,7 @@ pub(super) fn handicaps(
     let members: Vec<usize> = (0..in_cohort.len()).filter(|&speaker| in_cohort[speaker]).collect();
     let probes: Vec<usize> =
         members.iter().copied().step_by(members.len().div_ceil(PROBES).max(1)).collect();
-    let Some(scores) = (probes.len() >= 2 * SMALL_COHORT).then(|| affinities(&probes)).flatten()
-    else {
+    let Some(scores) = (probes.len() >= SMALL_COHORT).then(|| affinities(&probes)).flatten() else {
         return Matrix::from_fn(in_cohort.len(), 2, |_, j| [1.0, 0.0][j]);
     };
     let mut scores = scores.cast::<f64>();

@@ -14,10 +14,6 @@ use super::{Speech, SpeechStream};
 /// The score of every speaker for a sound that is not speech.
 const NO_SPEECH: f64 = -100.0;
 
-/// Impostors in recordings from other days pass two to three times as often as in held-out ones
-/// from the days of training, so thresholds aim this much below the chosen rate.
-const CAUTION: f64 = 2.5;
-
 /// Who is speaking.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Decision<L> {
@@ -106,7 +102,7 @@ impl SpeakerModel {
     /// The fused score above which a stranger passes one of `claims` claims at the chosen rate.
     fn threshold(&self, claims: usize) -> f64 {
         let Calibration { impostors, false_accept, least_threshold, .. } = &self.calibration;
-        impostors.threshold(false_accept / (CAUTION * claims as f64)).max(*least_threshold)
+        impostors.threshold(false_accept / claims as f64).max(*least_threshold)
     }
 
     /// Compares speech with every enrolled speaker.

@@ -91,15 +91,19 @@ impl Panel {
         Ok(Self { seats: self.seats.iter().map(reseat).collect::<Result<_>>()?, in_cohort })
     }
 
-    /// The weighted sum of each expert's normalised scores, normalised again.
-    pub(super) fn fuse(&self, raw_scores: impl IntoIterator<Item = Vec<f64>>) -> Vec<f64> {
-        let mut fused = vec![0.0; self.in_cohort.len()];
+    /// The weighted sum of each expert's normalised scores, normalised again, against this cohort.
+    pub(super) fn fuse(
+        &self,
+        raw_scores: impl IntoIterator<Item = Vec<f64>>,
+        in_cohort: &[bool],
+    ) -> Vec<f64> {
+        let mut fused = vec![0.0; in_cohort.len()];
         for (seat, mut scores) in self.seats.iter().zip(raw_scores) {
-            seat.normalize(&mut scores, &self.in_cohort);
+            seat.normalize(&mut scores, in_cohort);
             add_scaled(&mut fused, seat.weight, &scores);
         }
         if self.seats.len() > 1 {
-            cohort::normalize(&mut fused, &self.in_cohort, 1.0);
+            cohort::normalize(&mut fused, in_cohort, 1.0);
         }
         fused
     }
@@ -108,6 +112,7 @@ impl Panel {
     pub(super) fn scores(&self, speech: &Speech) -> Result<Vec<f64>> {
         Ok(self.fuse(
             self.seats.iter().map(|seat| seat.raw_scores(speech)).collect::<Result<Vec<_>>>()?,
+            &self.in_cohort,
         ))
     }
 }

@@ -151,14 +151,25 @@ impl Rehearsal {
         if let [_, network] = &panel.seats[..] {
             report.details.insert("network_weight".into(), network.weight);
         }
-        let fused = (0..trials)
-            .flat_map(|trial| stand_in.fuse(raw.iter().map(|scores| scores.row(trial).to_vec())))
-            .collect();
+        // Without its own speaker in the cohort, a trial scores as a stranger's speech would.
+        let [fused, as_strangers] = [true, false].map(|is_known| {
+            let of_trial = |(trial, &speaker): (usize, &usize)| {
+                let mut in_cohort = stand_in.in_cohort.clone();
+                in_cohort[speaker] = is_known || speakers < 4;
+                stand_in.fuse(raw.iter().map(|scores| scores.row(trial).to_vec()), &in_cohort)
+            };
+            Matrix::from_vec(
+                trials,
+                speakers,
+                self.speakers.classes.iter().enumerate().flat_map(of_trial).collect(),
+            )
+        });
         let densities =
             parallel::try_map(&self.trials, |speech, _| mean_density(all_speech, speech))?;
         Ok(self.calibration(
             settings,
-            &Matrix::from_vec(trials, speakers, fused),
+            &fused,
+            &as_strangers,
             quantile(densities, 0.5) - DENSITY_MARGIN,
         ))
     }
@@ -167,12 +178,13 @@ impl Rehearsal {
         &self,
         settings: &Speakers,
         fused: &Matrix<f64>,
+        as_strangers: &Matrix<f64>,
         least_density: f64,
     ) -> Calibration {
         let claims = self.claims(fused);
         let others = 1.0 / mean(claims.clone().map(|claim| f64::from(claim.1))) - 1.0;
-        let scores_of = |wanted: bool| {
-            claims.clone().filter(|claim| claim.1 == wanted).map(|claim| claim.0).collect()
+        let scores_of = |scores, wanted: bool| {
+            self.claims(scores).filter(|claim| claim.1 == wanted).map(|claim| claim.0).collect()
         };
         let balanced: Vec<_> = claims
             .clone()
@@ -185,11 +197,11 @@ impl Rehearsal {
                 1.0
             },
             ratio: if settings.calibrate { platt(&balanced) } else { (1.0, 0.0) },
-            impostors: ImpostorTail::new(scores_of(false)),
+            impostors: ImpostorTail::new(scores_of(as_strangers, false)),
             false_accept: settings.false_accept,
             // Among few speakers, the others score far lower than a stranger would.
             least_threshold: if fused.ncols() < SMALL_COHORT {
-                quantile(scores_of(true), 0.15)
+                quantile(scores_of(fused, true), 0.15)
             } else {
                 f64::MIN
             },

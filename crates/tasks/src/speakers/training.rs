@@ -14,7 +14,7 @@ use crate::analysis_rate;
 /// The share of its epochs that the network of the rehearsal runs.
 const REHEARSAL_EFFORT: f64 = 0.4;
 /// With fewer speakers than this, the enrolled ones say too little about strangers.
-pub(super) const SMALL_COHORT: usize = 10;
+pub(super) const SMALL_COHORT: usize = 20;
 
 /// How speech is compared with a speaker.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
