@@ -90,6 +90,14 @@ fn a_wav_header_may_lack_its_length_but_not_pass_the_limits() {
 }
 
 #[test]
+fn samples_that_spell_a_label_header_are_still_audio() {
+    let (folder, wav) = (Folder::new(), wav_bytes(&[&[0.0; 2]], 16_000));
+    assert!(
+        !Reader::default().is_label_file(&folder.write("a.wav", [&wav[..44], b"\n#\n\n"].concat()))
+    );
+}
+
+#[test]
 fn integers_and_floats_give_the_same_samples() {
     let (folder, integers) = (Folder::new(), wav_bytes(&[&noise(900, 1)], 16_000));
     let expected = Audio::read(folder.write("integers.wav", &integers)).unwrap();

@@ -9,7 +9,7 @@ use phonara_math::{
 };
 
 /// Rows scored together.
-pub(crate) const TILE: usize = 64;
+pub(crate) const TILE: usize = 96;
 /// Where the terms of a log-density are larger than this, `f32` would lose its digits to their
 /// cancellation. That takes a narrow component far from the others.
 const SINGLE_PRECISION_LIMIT: f64 = 2e4;

@@ -47,7 +47,19 @@ impl DecimalMark {
     }
 
     /// The finite number in a trimmed cell, or what is wrong with the cell.
+    #[inline]
     pub(crate) fn read(self, cell: &str) -> Result<f64, String> {
+        if self == Self::Point
+            && let Ok(value) = cell.parse::<f64>()
+            && value.is_finite()
+        {
+            return Ok(value);
+        }
+        self.read_formatted(cell)
+    }
+
+    #[cold]
+    fn read_formatted(self, cell: &str) -> Result<f64, String> {
         let value = match self {
             Self::Comma => parse(cell, ',', '.'),
             Self::Ambiguous if cell.contains(',') && parse(cell, ',', '.').is_some() => {

@@ -18,7 +18,9 @@ const BLOCK_BYTES: u64 = 1 << 23;
 pub(crate) struct Sheet {
     pub(crate) header: Vec<String>,
     /// The cells of one row after another, each as wide as the header.
-    cells: StringRecord,
+    text: String,
+    /// Where in `text` each cell starts, and then where the last one ends.
+    bounds: Vec<u32>,
     lines: Vec<u64>,
 }
 
@@ -68,6 +70,9 @@ fn records<R: Read>(text: R, delimiter: u8) -> csv::Reader<R> {
 
 /// A cell without its padding, nor the quotes that padding hid from the CSV parser.
 fn unpadded(cell: &str) -> &str {
+    if [cell.bytes().next(), cell.bytes().next_back()].iter().flatten().all(u8::is_ascii_graphic) {
+        return cell;
+    }
     let trimmed = cell.trim();
     if cell.starts_with(' ') { unquoted(trimmed) } else { trimmed }
 }
@@ -89,19 +94,23 @@ fn find_header(text: &str, is_heading: impl Fn(&str) -> bool) -> Option<(usize, 
     let fullness = |record: &StringRecord| {
         filled(record) + usize::from(filled(record) > 1 && record[0].is_empty())
     };
-    let candidates = [b',', b';', b'\t', b'|'].into_iter().flat_map(|delimiter| {
+    let mut best = None;
+    for delimiter in [b',', b';', b'\t', b'|']
+        .into_iter()
+        .filter(|&mark| mark == b',' || text.contains(char::from(mark)))
+    {
         let early = records(text.as_bytes(), delimiter)
             .into_records()
             .take(HEADER_SEARCH)
             .map_while(Result::ok);
-        early
-            .enumerate()
-            .filter(|(_, record)| is_header(record))
-            .map(move |(position, record)| (fullness(&record), position, delimiter))
-    });
-    let best =
-        candidates.min_by_key(|&(fullness, position, _)| (std::cmp::Reverse(fullness), position));
-    best.map(|(_, position, delimiter)| (position, delimiter))
+        for (position, record) in early.enumerate() {
+            let rank = (std::cmp::Reverse(fullness(&record)), position);
+            if best.is_none_or(|(best, _)| rank < best) && is_header(&record) {
+                best = Some((rank, delimiter));
+            }
+        }
+    }
+    best.map(|((_, position), delimiter)| (position, delimiter))
 }
 
 impl<R: Read> Blocks<R> {
@@ -117,7 +126,12 @@ impl<R: Read> Blocks<R> {
         }
         let (position, delimiter) = find_header(text.text()?, is_heading)
             .ok_or_else(|| Error::data(format!("found no header row with {wanted}")))?;
-        let sheet = Sheet { header: Vec::new(), cells: StringRecord::new(), lines: Vec::new() };
+        let sheet = Sheet {
+            header: Vec::new(),
+            text: String::new(),
+            bounds: Vec::new(),
+            lines: Vec::new(),
+        };
         let mut blocks = Self {
             reader: records(text.all().take(0), delimiter),
             record: StringRecord::new(),
@@ -144,11 +158,11 @@ impl<R: Read> Blocks<R> {
     /// Replaces the rows with the next ones, up to about `bytes` of them. Says whether there were any.
     fn refill(&mut self, bytes: u64) -> Result<bool> {
         let (width, is_first) = (self.sheet.header.len(), self.sheet.lines.is_empty());
-        self.sheet.cells.clear();
+        self.sheet.text.clear();
+        self.sheet.bounds.clear();
+        self.sheet.bounds.push(0);
         self.sheet.lines.clear();
-        while ((self.sheet.cells.as_slice().len() + self.sheet.cells.len()) as u64) < bytes
-            && self.read_record()?
-        {
+        while self.sheet.size() < bytes && self.read_record()? {
             let (record, line) =
                 (&self.record, self.record.position().map_or(0, csv::Position::line));
             if record.iter().all(|cell| unpadded(cell).is_empty()) {
@@ -165,7 +179,13 @@ impl<R: Read> Blocks<R> {
             if record.len() < width && record.as_slice().contains(['\n', '\r']) {
                 return Err(Error::data(format!("line {line} opens a quote that never closes")));
             }
-            self.sheet.cells.extend(record.iter().chain(std::iter::repeat("")).take(width));
+            let (start, length) = (self.sheet.text.len(), record.as_slice().len());
+            let ends =
+                (0..width).map(|column| record.range(column).map_or(length, |range| range.end));
+            self.sheet.bounds.extend(ends.map(|end| (start + end) as u32));
+            self.sheet.text.push_str(
+                &record.as_slice()[..record.range(width - 1).map_or(length, |range| range.end)],
+            );
             self.sheet.lines.push(line);
         }
         if is_first && self.sheet.lines.is_empty() {
@@ -189,9 +209,12 @@ impl Sheet {
     ) -> Result<Self> {
         let mut blocks = Blocks::open(Peeked::new(text.as_bytes())?, wanted, is_heading)?;
         blocks.refill(limits::TEXT_BYTES.most())?;
-        limits::TEXT_BYTES
-            .check((blocks.sheet.cells.as_slice().len() + blocks.sheet.cells.len()) as u64 + 1)?;
+        limits::TEXT_BYTES.check(blocks.sheet.size() + 1)?;
         Ok(blocks.sheet)
+    }
+
+    fn size(&self) -> u64 {
+        (self.text.len() + self.bounds.len()) as u64
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -222,7 +245,8 @@ impl Sheet {
     }
 
     pub(crate) fn cell(&self, row: usize, column: usize) -> &str {
-        unpadded(&self.cells[row * self.header.len() + column])
+        let place = row * self.header.len() + column;
+        unpadded(&self.text[self.bounds[place] as usize..self.bounds[place + 1] as usize])
     }
 
     pub(crate) fn line(&self, row: usize) -> u64 {
@@ -258,7 +282,7 @@ impl Sheet {
 
     /// The decimal mark of these numeric columns.
     pub(crate) fn decimal_mark(&self, columns: &[usize]) -> DecimalMark {
-        if !self.cells.as_slice().contains(',') {
+        if !self.text.contains(',') {
             return DecimalMark::Point;
         }
         DecimalMark::of(

@@ -215,7 +215,8 @@ impl<'a> Tuner<'a> {
                 && (factor < 1.0 || best.penalty >= first.penalty)
             {
                 let trial = rate(best.penalty * factor)?;
-                if trial.loss > 0.997 * best.loss {
+                // A lower penalty takes many more iterations, so it has to earn them.
+                if trial.loss > if factor < 1.0 { 0.97 } else { 0.997 } * best.loss {
                     break;
                 }
                 best = trial;

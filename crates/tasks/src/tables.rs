@@ -2,7 +2,7 @@
 
 use phonara_core::calibration::HeldOut;
 use phonara_core::splits::inner_folds;
-use phonara_core::{Context, Estimator, Persist, Report, Result, Row, Rows, Targets};
+use phonara_core::{Context, Estimator, Persist, Report, Result, Row, Rows, Scaler, Targets};
 use phonara_coupling::OneVsOne;
 use phonara_logistic::Klr;
 
@@ -37,11 +37,14 @@ impl Estimator<Row> for Tables {
         let (tuned, report) = klr.fit_classes(x.clone(), y, context)?;
         let is_small = x.nrows() <= SMALL.0 && (3..=SMALL.1).contains(&y.class_count);
         if let Some(&tuned_loss) = report.details.get("held_out_loss").filter(|_| is_small) {
+            // Ranking takes neither double precision nor a tight optimum.
+            let scaled =
+                Rows::from(Scaler::standardizing(&x, &y.weights)?.gather::<f32>(&x, 0..x.nrows()));
             let (rough, folds) = (
-                OneVsOne::new(klr.clone().tolerance(1e-3)),
+                OneVsOne::new(klr.clone().tolerance(1e-2)),
                 inner_folds(y, 5, usize::MAX, self.seed),
             );
-            let loss = HeldOut::cross::<Row, _>(&x, y, &folds, |x, y| {
+            let loss = HeldOut::cross::<Row, _>(&scaled, y, &folds, |x, y| {
                 Ok(rough.fit_classes(x, y, &context.quiet())?.0)
             })?
             .log_loss(1.0);

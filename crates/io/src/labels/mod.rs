@@ -78,11 +78,12 @@ impl Reader {
     /// Whether `path` is named like a label file or starts like one.
     pub fn is_label_file(&self, path: &Path) -> bool {
         let mut start = Vec::new();
-        let readable = path.is_file()
+        let is_text = path.is_file()
             && self
                 .open_text(path)
-                .is_ok_and(|text| text.take(4096).read_to_end(&mut start).is_ok());
-        Format::of(path, &if readable { String::from_utf8_lossy(&start) } else { "".into() })
+                .is_ok_and(|text| text.take(4096).read_to_end(&mut start).is_ok())
+            && !start.contains(&0);
+        Format::of(path, &if is_text { String::from_utf8_lossy(&start) } else { "".into() })
             .is_some()
     }
 

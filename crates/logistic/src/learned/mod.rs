@@ -11,6 +11,7 @@ use phonara_core::descent::Descent;
 use phonara_core::splits::{Split, inner_folds};
 use phonara_core::{ByPrecision, Context, Report, Result, Row, Rows, Scaler, Targets, require};
 use phonara_kernel::{Expansion, Kernel, Metric, Term};
+use phonara_math::random::{generator, subset};
 use phonara_math::{Matrix, Optimizer};
 
 pub use self::examples::Augmentation;
@@ -27,6 +28,8 @@ const MOST_LANDMARKS: usize = 3072;
 const EXPOSURE: usize = 2_800_000;
 /// The share of the epochs, and of the learning rate, of the last phase.
 const FINISH: (f64, f64) = (0.12, 0.2);
+/// More held-out rows than this would not change the temperature.
+const CALIBRATION_ROWS: usize = 20_000;
 /// The first weight of a landmark in its own class.
 const HEAD_START: f32 = 3.0;
 
@@ -125,6 +128,7 @@ pub(crate) fn fit(
         .flatten()
         .filter(|split| split.train.len() >= 2 * split.test.len());
     let Split { train, test } = split.unwrap_or_else(|| Split::by(rows.len(), |_| false));
+    let test = subset(&test, CALIBRATION_ROWS, &mut generator(klr.seed, 0));
     let (train_x, train_y) = (&x.select(&train), &y.select(&train));
 
     context.advance("landmarks", 0, None)?;
