@@ -215,8 +215,9 @@ impl<'a> Tuner<'a> {
                 && (factor < 1.0 || best.penalty >= first.penalty)
             {
                 let trial = rate(best.penalty * factor)?;
-                // A lower penalty takes many more iterations, so it has to earn them.
-                if trial.loss > if factor < 1.0 { 0.97 } else { 0.997 } * best.loss {
+                // On a large table a lower penalty takes many more passes, so it has to earn them.
+                let is_costly = factor < 1.0 && folds[0].x.nrows() > TRIAL_ROWS / 2;
+                if trial.loss > if is_costly { 0.97 } else { 0.997 } * best.loss {
                     break;
                 }
                 best = trial;
