@@ -35,13 +35,18 @@ impl Reader {
     ) -> Result<T> {
         let attempt = || {
             limits::TEXT_BYTES.check(std::fs::metadata(path)?.len())?;
-            let mut bytes = Vec::new();
-            self.open_text(path)?.take(limits::TEXT_BYTES.most() + 1).read_to_end(&mut bytes)?;
-            limits::TEXT_BYTES.check(bytes.len() as u64)?;
-            parse(require_text(&bytes)?)
+            parse(require_text(&read_all(self.open_text(path)?)?)?)
         };
         attempt().map_err(|error| error.in_file(path))
     }
+}
+
+/// All of a text, if it is within the limit.
+pub(crate) fn read_all(text: impl Read) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    text.take(limits::TEXT_BYTES.most() + 1).read_to_end(&mut bytes)?;
+    limits::TEXT_BYTES.check(bytes.len() as u64)?;
+    Ok(bytes)
 }
 
 pub(crate) fn not_text() -> Error {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use phonara::io::{AudioStream, Reader, Segment, Tier};
+use phonara::io::{AudioInfo, AudioStream, Reader, Segment, Tier};
 use phonara::{ModelFile, Result};
 use serde_json::{Value, json};
 
@@ -39,7 +39,7 @@ fn audio(path: &Path) -> Result<Output> {
         Ok(())
     })?;
     let rms = (energy / frames as f64).sqrt();
-    let seconds = frames as f64 / f64::from(sample_rate);
+    let seconds = AudioInfo { sample_rate, frames }.duration();
     Ok(Output::fields(
         json!({ "sample_rate": sample_rate, "channels": channels, "frames": frames, "seconds": seconds, "rms": rms }),
     ))

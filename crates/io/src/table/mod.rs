@@ -4,13 +4,12 @@ mod delimited;
 mod libsvm;
 
 use std::collections::HashMap;
-use std::io::Read;
 use std::path::Path;
 
 use phonara_core::{Error, Result, Rows, Sequence};
 
 use crate::sheet::{Peeked, Sheet};
-use crate::{Reader, limits, numpy, text};
+use crate::{Reader, numpy, text};
 
 const DEFAULT_MEMORY: usize = 1 << 30;
 
@@ -89,10 +88,7 @@ impl Reader {
             if !libsvm::recognizes(text.text()?) {
                 return delimited::read(text, names, memory);
             }
-            let mut bytes = Vec::new();
-            text.all().take(limits::TEXT_BYTES.most() + 1).read_to_end(&mut bytes)?;
-            limits::TEXT_BYTES.check(bytes.len() as u64)?;
-            libsvm::parse(text::require_text(&bytes)?, width, memory)
+            libsvm::parse(text::require_text(&text::read_all(text.all())?)?, width, memory)
         };
         read().map_err(|error| error.in_file(path))
     }
