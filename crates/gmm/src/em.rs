@@ -153,7 +153,7 @@ impl Gmm {
 
         let mut mixture = match &self.start {
             Some(start) => x.require_width(start.means().ncols()).map(|()| start.clone())?,
-            None => self.update(&self.clustered(x, weights)?)?,
+            None => self.update(&self.clustered(x, weights, context)?)?,
         };
         let mut previous = f64::NEG_INFINITY;
         for iteration in 1..=self.max_iterations {
@@ -170,7 +170,7 @@ impl Gmm {
     }
 
     /// The statistics of k-means clusters of a sample of the rows.
-    fn clustered(&self, x: &Rows<'_>, weights: &[f64]) -> Result<Statistics> {
+    fn clustered(&self, x: &Rows<'_>, weights: &[f64], context: &Context<'_>) -> Result<Statistics> {
         let generator = &mut generator(self.seed, 0);
         let usable: Vec<usize> = (0..x.nrows()).filter(|&row| weights[row] > 0.0).collect();
         let chosen =
@@ -180,7 +180,7 @@ impl Gmm {
         let centre = Scaler::fit(&x, &weights, false)?;
         let points = centre.gather::<f64>(&x, 0..x.nrows());
         let mut centres = kmeans::spread_out(&points, self.components, generator);
-        kmeans::refine(&points, |row| weights[row], &mut centres, 10);
+        kmeans::refine(&points, |row| weights[row], &mut centres, 10, || context.proceed())?;
 
         let (terms, nearest) =
             (self.covariance.terms(x.ncols()), kmeans::assign(points.view(), &centres));

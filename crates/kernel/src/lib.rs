@@ -1,7 +1,9 @@
 //! Kernels, the choice of landmarks, and the Nyström map.
 
+mod basis;
 mod block;
 mod expansion;
+mod factor;
 mod function;
 mod landmarks;
 mod metric;
@@ -12,4 +14,5 @@ pub use expansion::{Expansion, Term};
 pub use function::{CustomKernel, Kernel};
 pub use landmarks::Selection;
 pub use metric::Metric;
-pub use nystrom::{Basis, Nystrom, NystromMap, PlacedBasis};
+pub use basis::{Basis, PlacedBasis};
+pub use nystrom::{Nystrom, NystromMap};

@@ -4,14 +4,11 @@ use phonara_core::{
     ByPrecision, Context, Error, Kind, Part, Persist, Result, Row, Rows, Scaler, Targets,
     Transform, Transformer, either_precision, in_precision_of, require,
 };
-use phonara_math::{
-    Matrix, Real, ViewMut, all_finite, lower_product, parallel, pivoted_cholesky, solve_lower,
-};
-
+use phonara_math::{Matrix, Real, parallel};
 use phonara_math::random::{generator, subset};
 
 use crate::landmarks::Candidates;
-use crate::{Kernel, KernelBlock, Selection};
+use crate::{Basis, Kernel, KernelBlock, PlacedBasis, Selection};
 
 /// The step `φ(x) = L⁻¹ k(x)`, where `k(x)` holds the kernel values of `x` at the landmarks and
 /// `L Lᵀ` is the landmarks' own kernel matrix. Then `φ(a)·φ(b)` approximates the kernel.
@@ -54,10 +51,10 @@ impl Nystrom {
             "selection",
             "it needs a model that scores classes",
         )?;
-        let (scaler, kernel) = self.prepare(x, y, 2 * size_of::<f64>(), context)?;
+        let (scaler, kernel) = self.prepare(x, y, Basis::<T>::BYTES_PER_PAIR, context)?;
         let landmarks =
             Self { kernel: kernel.clone(), ..self.clone() }.landmarks(x, y, &scaler, context)?;
-        Ok(Basis::new(scaler, kernel, &landmarks)?.0)
+        Ok(Basis::new(scaler, kernel, &landmarks, context)?.0)
     }
 
     /// The landmarks alone, among or between the rows as `scaler` gives them.
@@ -111,7 +108,7 @@ impl Nystrom {
         in_pairs: bool,
         context: &Context<'_>,
     ) -> Result<(Scaler, Kernel, Vec<Matrix<T>>)> {
-        let (scaler, kernel) = self.prepare(x, y, 2 * size_of::<f64>(), context)?;
+        let (scaler, kernel) = self.prepare(x, y, Basis::<T>::BYTES_PER_PAIR, context)?;
         let candidates = Candidates { x, y, scaler: &scaler, kernel: &kernel, seed: self.seed };
         let counts = if in_pairs {
             vec![self.landmarks.div_ceil(2); y.class_count]
@@ -144,102 +141,10 @@ impl Nystrom {
                 &mut generator(!self.seed, class as u64),
             ));
             let (basis, kept) =
-                Basis::new(scaler.clone(), kernel.clone(), &pool.select_rows(&places))?;
+                Basis::new(scaler.clone(), kernel.clone(), &pool.select_rows(&places), context)?;
             Ok::<_, Error>((basis, kept.into_iter().map(|kept| places[kept]).collect()))
         })?;
         Ok((KernelBlock::new(kernel, pool), bases))
-    }
-}
-
-/// A basis, and where each of its landmarks lies in a longer list.
-pub type PlacedBasis<T> = (Basis<T>, Vec<usize>);
-
-/// A fitted Nyström map in one precision.
-#[derive(Clone, Debug)]
-pub struct Basis<T: Real> {
-    /// What rows go through first.
-    pub scaler: Scaler,
-    /// The kernel at the landmarks that were kept, the most informative first.
-    pub block: KernelBlock<T>,
-    /// The lower-triangular `L⁻¹`.
-    pub whitening: Matrix<T>,
-}
-
-impl<T: Real> Basis<T> {
-    /// The map on the given scaled landmarks, for a kernel whose γ is settled, and the
-    /// landmarks that it keeps.
-    ///
-    /// # Errors
-    /// If the kernel overflows or is not positive.
-    pub fn new(scaler: Scaler, kernel: Kernel, landmarks: &Matrix<T>) -> Result<PlacedBasis<T>> {
-        let mut gram = KernelBlock::new(kernel.clone(), landmarks.cast::<f64>()).gram();
-        if !gram.as_slice().iter().all(|value| value.abs() < T::max_value().wide().sqrt()) {
-            return Err(Error::data(
-                "the kernel's values overflow; standardise the columns or lower gamma",
-            ));
-        }
-        if gram.as_slice().iter().all(|&value| value == 0.0) {
-            // The kernel sees nothing, and one landmark with a value of zero says as much.
-            gram[(0, 0)] = 1.0;
-        }
-        // Directions below the rounding error of kernel values in `T` would only amplify it.
-        let tolerance = (100.0 * T::epsilon().wide()).max(1e-11);
-        let (kept, factor) = pivoted_cholesky(gram, tolerance)
-            .filter(|(kept, factor)| !kept.is_empty() && all_finite(factor.as_slice()))
-            .ok_or_else(|| Error::setting("kernel", "it is not positive semi-definite"))?;
-        let block = KernelBlock::new(kernel, landmarks.select_rows(&kept));
-        Ok((Self { scaler, block, whitening: invert_lower(&factor) }, kept))
-    }
-
-    /// The number of landmarks that were kept.
-    pub fn rank(&self) -> usize {
-        self.whitening.nrows()
-    }
-
-    fn features(&self, x: &Rows<'_>) -> Result<Matrix<T>> {
-        self.scaler.map_blocks(x, self.rank(), |rows, target, scratch| {
-            let tile = self.block.tile(rows.view(), scratch);
-            lower_product(
-                ViewMut::row_major(target, rows.nrows(), self.rank()).t(),
-                self.whitening.view(),
-                tile.view(),
-            );
-            scratch.give(tile);
-        })
-    }
-}
-
-/// Solves for a strip of columns at a time, which skips the zeros above each.
-fn invert_lower<T: Real>(lower: &Matrix<f64>) -> Matrix<T> {
-    let size = lower.nrows();
-    let mut inverse = Matrix::zeros(size, size);
-    let solve = |columns: std::ops::Range<usize>, _: &mut _| {
-        let below = columns.start..size;
-        let mut strip = Matrix::from_fn(below.len(), columns.len(), |i, j| f64::from(i == j));
-        solve_lower(lower.view().rows(below.clone()).columns(below.clone()), strip.view_mut());
-        (below, columns, strip.cast::<T>())
-    };
-    parallel::reduce(parallel::blocks(size, 128), solve, |(rows, columns, strip)| {
-        inverse.view_mut().rows(rows).columns(columns).copy_from(strip.view());
-    });
-    inverse
-}
-
-impl<T: Real> Persist for Basis<T> {
-    fn store(&self) -> Result<Part> {
-        Part::new("nystrom")
-            .with_matrix("whitening", &self.whitening)
-            .with_part("scaler", &self.scaler)?
-            .with_part("kernel", &self.block)
-    }
-
-    fn restore(part: &Part) -> Result<Self> {
-        part.require_kind("nystrom")?;
-        let (scaler, block): (Scaler, KernelBlock<T>) =
-            (part.part("scaler")?, part.part("kernel")?);
-        let (rank, width) = block.landmarks().shape();
-        part.require(width == scaler.width(), "landmarks")?;
-        Ok(Self { scaler, block, whitening: part.matrix("whitening", Some(rank), Some(rank))? })
     }
 }
 

@@ -101,16 +101,17 @@ impl<'a, T: Real> Design<'a, T> {
         scratch.give(tile);
     }
 
-    /// Writes one output's features at these positions to `features`, one row for each.
+    /// Writes one output's features under `map` at these positions, one row for each.
     pub(crate) fn features(
         &self,
+        map: &FeatureMap<T>,
         output: usize,
         positions: &[usize],
         features: &mut Matrix<T>,
         context: &Context<'_>,
     ) -> Result<()> {
         const BLOCK: usize = 4 * TILE;
-        let width = self.map.width();
+        let width = map.width();
         features.reshape(positions.len(), width);
         let blocks = positions.chunks(BLOCK).zip(features.as_mut_slice().chunks_mut(BLOCK * width));
         parallel::try_map(blocks, |(positions, target), scratch| {
@@ -119,7 +120,7 @@ impl<'a, T: Real> Design<'a, T> {
                 positions.iter().map(|&position| self.order[position]),
                 scratch,
             );
-            self.map.features(output, &scaled, target, scratch);
+            map.features(output, &scaled, target, scratch);
             scratch.give(scaled);
             context.proceed()
         })

@@ -1,8 +1,10 @@
 //! How a row becomes the features of each output.
 
+use std::ops::Range;
+
 use phonara_core::Scaler;
 use phonara_kernel::{Basis, Expansion, KernelBlock, Term};
-use phonara_math::{Matrix, Real, Scratch, View, ViewMut, lower_product, product, transpose};
+use phonara_math::{Matrix, Real, Scratch, View, ViewMut, lower_product, parallel, product, transpose};
 
 /// Rows first become a tile of raw values, which all outputs share. An output's features are a
 /// linear function of those, and are rarely formed: its weights are mapped to the tile instead.
@@ -61,6 +63,14 @@ impl<T: Real> FeatureMap<T> {
         }
     }
 
+    /// A map of the first `width` features alone, if those are cheaper to compute.
+    pub(crate) fn leading(&self, width: usize) -> Option<Self> {
+        match self {
+            Self::Nystrom(basis) if width < basis.rank() => Some(Self::Nystrom(basis.leading(width))),
+            _ => None,
+        }
+    }
+
     /// The memory that the map itself takes.
     pub(crate) fn bytes(&self) -> usize {
         let matrices = match self {
@@ -110,9 +120,10 @@ impl<T: Real> FeatureMap<T> {
         let (weights, mut mapped) =
             (weights.to_matrix().cast::<T>(), Matrix::zeros(weights.nrows(), self.tile_width()));
         match self {
-            Self::Nystrom(basis) => {
-                product(mapped.view_mut(), weights.view(), basis.whitening.view())
-            }
+            Self::Nystrom(basis) => by_strips(&mut mapped, |strip| {
+                let below = strip.start..basis.rank();
+                weights.view().columns(below.clone()).times(basis.whitening.view().rows(below).columns(strip))
+            }),
             Self::PerClass { bases, .. } => {
                 for (output, (basis, places)) in bases.iter().enumerate().take(weights.nrows()) {
                     let mut own = Matrix::zeros(1, basis.rank());
@@ -137,7 +148,11 @@ impl<T: Real> FeatureMap<T> {
         let mut mapped = Matrix::<T>::zeros(gradient.nrows(), self.width());
         match self {
             Self::Nystrom(basis) => {
-                product(mapped.view_mut(), gradient.cast().view(), basis.whitening.t())
+                let gradient = gradient.cast();
+                by_strips(&mut mapped, |strip| {
+                    let above = 0..strip.end;
+                    gradient.view().columns(above.clone()).times(basis.whitening.t().rows(above).columns(strip))
+                });
             }
             Self::PerClass { bases, .. } => {
                 for (output, (basis, places)) in bases.iter().enumerate().take(gradient.nrows()) {
@@ -180,4 +195,13 @@ impl<T: Real> FeatureMap<T> {
             intercepts: parameters.iter_rows().map(|row| row[width]).collect(),
         }
     }
+}
+
+/// Fills `target` a strip of columns at a time, so that a triangular product can skip its zeros.
+fn by_strips<T: Real>(target: &mut Matrix<T>, strip: impl Fn(Range<usize>) -> Matrix<T> + Sync) {
+    parallel::reduce(
+        parallel::blocks(target.ncols(), 512),
+        |columns, _| (strip(columns.clone()), columns),
+        |(values, columns)| target.view_mut().columns(columns).copy_from(values.view()),
+    );
 }

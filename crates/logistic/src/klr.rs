@@ -4,7 +4,7 @@ use phonara_core::{
     ByPrecision, Contest, Context, Estimator, Report, Result, Row, Rows, Targets, in_precision_of,
     require,
 };
-use phonara_kernel::{Expansion, Kernel, KernelBlock, Nystrom, Selection};
+use phonara_kernel::{Basis, Expansion, Kernel, KernelBlock, Nystrom, Selection};
 use phonara_math::Real;
 
 use crate::contests::PooledFit;
@@ -193,7 +193,7 @@ impl Klr {
         y: &Targets,
         context: &Context<'_>,
     ) -> Result<(Expansion<T>, Report)> {
-        self.nystrom(1)?.check_memory(x.nrows(), 2 * size_of::<f64>(), context)?;
+        self.nystrom(1)?.check_memory(x.nrows(), Basis::<T>::BYTES_PER_PAIR, context)?;
         let Some(choice) =
             self.wants_tuning().then(|| tuning::choose(self, x, y, context)).transpose()?.flatten()
         else {

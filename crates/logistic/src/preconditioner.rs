@@ -4,19 +4,27 @@ use phonara_core::{Error, Result};
 use phonara_math::random::{generator, importance_sample};
 use phonara_math::{
     Matrix, Real, Scratch, View, ViewMut, add_product, add_scaled, cholesky, dot, parallel,
-    product, solve_lower, vectorized,
+    product, solve_lower, sum, vectorized,
 };
 
+use crate::feature_map::FeatureMap;
 use crate::objective::{Objective, Point};
 
 /// Sampled rows for each exactly treated feature.
 const ROWS_PER_RANK: usize = 6;
+/// The most Nyström features that are computed for sampled rows, since a row costs their square.
+const MEASURED: usize = 1536;
+/// The further ones get this multiple of the last measured curvatures. They are coupled with each
+/// other, so a step that is too long costs far more iterations than one that is too short.
+const CAUTION: f64 = 3.0;
 /// The most memory for the features of sampled rows.
 const POOL_BYTES: usize = 128 << 20;
 
 /// How much a [`Preconditioner`] may spend.
 #[derive(Clone, Copy)]
 pub(crate) struct Effort {
+    /// Leading features whose curvature is measured.
+    width: usize,
     /// Leading features whose couplings are kept.
     rank: usize,
     /// Rows sampled for each class.
@@ -27,19 +35,21 @@ pub(crate) struct Effort {
 
 impl Effort {
     /// A rank near `√rows` makes a refresh cost a few passes over the rows.
-    pub(crate) fn new<T: Real>(rows: usize, width: usize, outputs: usize, memory: usize) -> Self {
+    pub(crate) fn new<T: Real>(rows: usize, map: &FeatureMap<T>, outputs: usize, memory: usize) -> Self {
+        let width = if let FeatureMap::Nystrom(basis) = map { basis.rank().min(MEASURED) } else { map.width() };
         let row_bytes = width * size_of::<T>();
         let wanted = ((0.7 * (rows as f64).sqrt()) as usize).clamp(64, 512) / 32 * 32;
         let rank = wanted.min(memory / 4 / (outputs * row_bytes)).clamp(1, width);
         Self {
+            width,
             rank,
             samples: ROWS_PER_RANK * wanted,
             pool: (POOL_BYTES.min(memory / 4) / row_bytes).min(rows),
         }
     }
 
-    pub(crate) fn bytes<T: Real>(&self, width: usize, outputs: usize) -> usize {
-        (self.rank * outputs + self.pool) * width * size_of::<T>()
+    pub(crate) fn bytes<T: Real>(&self, outputs: usize) -> usize {
+        (self.rank * outputs + self.pool) * self.width * size_of::<T>()
     }
 }
 
@@ -47,6 +57,8 @@ impl Effort {
 /// from rows drawn in proportion to `p(1 − p)`.
 pub(crate) struct Preconditioner<T: Real> {
     effort: Effort,
+    /// The measured features, unless they are all.
+    leading: Option<FeatureMap<T>>,
     /// The features of sampled rows. It is kept because fresh pages are slow.
     pool: Matrix<T>,
     blocks: Vec<Block<T>>,
@@ -69,19 +81,22 @@ struct Block<T: Real> {
     coupling: Matrix<T>,
     /// `D`.
     residual: Vec<T>,
+    /// The curvature of each feature beyond the measured ones.
+    fine_curvature: f64,
 }
 
 impl<T: Real> Preconditioner<T> {
     /// A preconditioner that must be refreshed before it is used.
     pub(crate) fn new(objective: &Objective<'_, T>, memory: usize) -> Self {
-        let effort = Effort::new::<T>(objective.rows, objective.width(), objective.outputs, memory);
-        let pool = Matrix::zeros(effort.pool, objective.width());
+        let effort = Effort::new::<T>(objective.rows, objective.design.map, objective.outputs, memory);
+        let pool = Matrix::zeros(effort.pool, effort.width);
+ let leading = objective.design.map.leading(effort.width);
         let first_symmetric = if objective.is_symmetric() {
             0
         } else {
             objective.width() + usize::from(objective.has_reference_class())
         };
-        Self { effort, pool, blocks: Vec::new(), first_symmetric }
+        Self { effort, leading, pool, blocks: Vec::new(), first_symmetric }
     }
 
     /// Estimates the blocks at `point`. `round` varies the sample from one refresh to the next.
@@ -91,7 +106,8 @@ impl<T: Real> Preconditioner<T> {
         point: &Point<T>,
         round: u64,
     ) -> Result<()> {
-        let Self { effort, ref mut pool, ref mut blocks, .. } = *self;
+        let Self { effort, ref leading, ref mut pool, ref mut blocks, .. } = *self;
+ let map = leading.as_ref().unwrap_or(objective.design.map);
         let draws = parallel::map(0..objective.outputs, |output, _| {
             let curvature: Vec<f64> = point
                 .probabilities(output)
@@ -120,7 +136,7 @@ impl<T: Real> Preconditioner<T> {
                 draws.iter().flatten().map(|&(position, _)| position).collect();
             pooled.sort_unstable();
             pooled.dedup();
-            objective.design.features(blocks.len(), &pooled, pool, objective.context)?;
+            objective.design.features(map, blocks.len(), &pooled, pool, objective.context)?;
             blocks.extend(parallel::try_map(draws, |drawn, scratch| {
                 objective.context.proceed()?;
                 let row_of = |&(position, weight): &(usize, f64)| {
@@ -161,7 +177,7 @@ impl<T: Real> Block<T> {
         effort: Effort,
         scratch: &mut Scratch,
     ) -> Result<Self> {
-        let (width, rank, penalty) = (objective.width(), effort.rank, objective.penalty);
+        let (width, rank, penalty) = (effort.width, effort.rank, objective.penalty);
         // The floor keeps the step finite for a class that is absent or perfectly separated.
         let total = rows.iter().map(|row| row.1).sum::<f64>()
             + objective.intercept_penalty
@@ -204,8 +220,11 @@ impl<T: Real> Block<T> {
             *residual =
                 residual.max(T::of(100.0) * T::epsilon() * square) * optimism + T::of(penalty);
         }
+        let last = &residual[residual.len() * 3 / 4..];
+        let at_last = sum(last).wide() / last.len().max(1) as f64;
+        let fine_curvature = penalty + CAUTION * (at_last - penalty).max(0.0);
         let mean = mean.into_iter().map(T::wide).collect();
-        Ok(Self { mean, intercept_curvature: total, inverse_factor, coupling, residual })
+        Ok(Self { mean, intercept_curvature: total, inverse_factor, coupling, residual, fine_curvature })
     }
 
     /// Replaces one class's gradient `[g, g_b]` with its step.
@@ -216,7 +235,9 @@ impl<T: Real> Block<T> {
         fn target<T: Real>(values: &mut [T]) -> ViewMut<'_, T> {
             ViewMut::row_major(values, 1, values.len()).t()
         }
-        let (weights, intercept) = gradient.split_at_mut(self.mean.len());
+        let (weights, intercept) = gradient.split_at_mut(gradient.len() - 1);
+        let (weights, fine) = weights.split_at_mut(self.mean.len());
+        fine.iter_mut().for_each(|value| *value /= self.fine_curvature);
         let mut values: Vec<T> = weights
             .iter()
             .zip(&self.mean)

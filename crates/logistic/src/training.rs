@@ -251,7 +251,7 @@ fn reserve_solver_memory<'a, T: Real>(
     let mut rest =
         context.reserve(history + map.bytes(), what, "use fewer landmarks or more memory")?;
     let preconditioner =
-        Effort::new::<T>(rows, width, outputs, context.memory).bytes::<T>(width, outputs);
+        Effort::new::<T>(rows, map, outputs, context.memory).bytes::<T>(outputs);
     rest.memory = rest.memory.saturating_sub(preconditioner + curvatures);
     Ok(rest)
 }

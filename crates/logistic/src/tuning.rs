@@ -178,7 +178,7 @@ impl<'a> Tuner<'a> {
         let kernel =
             start.gamma.map_or(Ok(self.kernel.clone()), |gamma| self.kernel.with_gamma(gamma))?;
         let bases = parallel::try_map(folds, |fold, _| {
-            Basis::new(self.scaler.clone(), kernel.clone(), &fold.landmarks)
+            Basis::new(self.scaler.clone(), kernel.clone(), &fold.landmarks, self.context)
                 .map(|(basis, kept)| (FeatureMap::Nystrom(basis), kept))
         })?;
         let context = &self.context.quiet().share(folds.len());

@@ -37,15 +37,23 @@ pub fn assign<T: Real>(points: View<'_, T>, centres: &Matrix<T>) -> Vec<usize> {
 /// Moves each centre to the weighted mean of its points, `rounds` times or until nothing changes.
 ///
 /// A centre without points stays where it is.
-pub fn refine<T: Real>(
+///
+/// # Errors
+/// The first error of `proceed`, which is asked every few thousand points.
+pub fn refine<T: Real, E>(
     points: &Matrix<T>,
     weight: impl Fn(usize) -> f64,
     centres: &mut Matrix<T>,
     rounds: usize,
-) {
+    proceed: impl Fn() -> Result<(), E>,
+) -> Result<(), E> {
     let mut previous = Vec::new();
     for _ in 0..rounds {
-        let nearest = assign(points.view(), centres);
+        let mut nearest = Vec::new();
+        for rows in parallel::blocks(points.nrows(), 32 * BLOCK) {
+            proceed()?;
+            nearest.extend(assign(points.view().rows(rows), centres));
+        }
         if nearest == previous {
             break;
         }
@@ -59,6 +67,7 @@ pub fn refine<T: Real>(
         }
         previous = nearest;
     }
+    Ok(())
 }
 
 /// k-means++: at most `count` distinct points, each drawn in proportion to its squared distance

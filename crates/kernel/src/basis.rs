@@ -1,0 +1,102 @@
+//! An orthonormal basis of the functions that some landmarks span.
+
+use phonara_core::{Context, Part, Persist, Result, Rows, Scaler};
+use phonara_math::{Matrix, Real, View, ViewMut, lower_product, parallel, solve_lower};
+
+use crate::factor::Factor;
+use crate::{Kernel, KernelBlock};
+
+/// A basis, and where each of its landmarks lies in a longer list.
+pub type PlacedBasis<T> = (Basis<T>, Vec<usize>);
+
+/// A fitted Nyström map in one precision.
+#[derive(Clone, Debug)]
+pub struct Basis<T: Real> {
+    /// What rows go through first.
+    pub scaler: Scaler,
+    /// The kernel at the landmarks that were kept, the most informative first.
+    pub block: KernelBlock<T>,
+    /// The lower-triangular `L⁻¹`.
+    pub whitening: Matrix<T>,
+}
+
+impl<T: Real> Basis<T> {
+    /// The memory that [`new`](Self::new) needs for each pair of landmarks.
+    pub const BYTES_PER_PAIR: usize = size_of::<f64>() + size_of::<T>();
+
+    /// The map on the given scaled landmarks, for a kernel whose γ is settled, and the
+    /// landmarks that it keeps.
+    ///
+    /// # Errors
+    /// If the kernel overflows or is not positive.
+    pub fn new(scaler: Scaler, kernel: Kernel, landmarks: &Matrix<T>, context: &Context<'_>) -> Result<PlacedBasis<T>> {
+        let Factor { kept, lower } = Factor::new(&kernel, landmarks, context)?;
+        let whitening = invert_lower(lower.view().rows(0..kept.len()).columns(0..kept.len()), context)?;
+        let block = KernelBlock::new(kernel, landmarks.select_rows(&kept));
+        Ok((Self { scaler, block, whitening }, kept))
+    }
+
+    /// The first `rank` features, which depend on the first `rank` landmarks alone.
+    #[must_use]
+    pub fn leading(&self, rank: usize) -> Self {
+        let landmarks = self.block.landmarks().view().rows(0..rank).to_matrix();
+        Self {
+            scaler: self.scaler.clone(),
+            block: KernelBlock::new(self.block.kernel().clone(), landmarks),
+            whitening: self.whitening.view().rows(0..rank).columns(0..rank).to_matrix(),
+        }
+    }
+
+    /// The number of landmarks that were kept.
+    pub fn rank(&self) -> usize {
+        self.whitening.nrows()
+    }
+
+    pub(crate) fn features(&self, x: &Rows<'_>) -> Result<Matrix<T>> {
+        self.scaler.map_blocks(x, self.rank(), |rows, target, scratch| {
+            let tile = self.block.tile(rows.view(), scratch);
+            lower_product(
+                ViewMut::row_major(target, rows.nrows(), self.rank()).t(),
+                self.whitening.view(),
+                tile.view(),
+            );
+            scratch.give(tile);
+        })
+    }
+}
+
+/// Solves for a strip of columns at a time, which skips the zeros above each.
+fn invert_lower<T: Real>(lower: View<'_, f64>, context: &Context<'_>) -> Result<Matrix<T>> {
+    let size = lower.nrows();
+    let mut inverse = Matrix::zeros(size, size);
+    let solve = |columns: std::ops::Range<usize>, _: &mut _| {
+        context.proceed()?;
+        let below = columns.start..size;
+        let mut strip = Matrix::from_fn(below.len(), columns.len(), |i, j| f64::from(i == j));
+        solve_lower(lower.rows(below.clone()).columns(below.clone()), strip.view_mut());
+        Ok((below, columns, strip.cast::<T>()))
+    };
+    parallel::try_reduce(parallel::blocks(size, 128), solve, |solved: Result<_>| {
+        solved.map(|(rows, columns, strip)| inverse.view_mut().rows(rows).columns(columns).copy_from(strip.view()))
+    })?;
+    Ok(inverse)
+}
+
+impl<T: Real> Persist for Basis<T> {
+    fn store(&self) -> Result<Part> {
+        Part::new("nystrom")
+            .with_matrix("whitening", &self.whitening)
+            .with_part("scaler", &self.scaler)?
+            .with_part("kernel", &self.block)
+    }
+
+    fn restore(part: &Part) -> Result<Self> {
+        part.require_kind("nystrom")?;
+        let (scaler, block): (Scaler, KernelBlock<T>) =
+            (part.part("scaler")?, part.part("kernel")?);
+        let (rank, width) = block.landmarks().shape();
+        part.require(width == scaler.width(), "landmarks")?;
+        Ok(Self { scaler, block, whitening: part.matrix("whitening", Some(rank), Some(rank))? })
+    }
+}
+
