@@ -58,20 +58,30 @@ fn threads_do_not_change_the_model() {
 
 #[test]
 fn strangers_are_mostly_unknown_and_the_rate_moves_the_threshold() {
-    let ((clips, names), (others, other_names)) =
-        (synthetic::speakers(0..12, 4, 0), synthetic::speakers(200..260, 2, 0));
-    let settings = small(Method::Hybrid).background(others, &other_names);
-    let (model, (strangers, _)) =
-        (settings.fit(&clips, &names).unwrap(), synthetic::speakers(100..160, 1, 0));
-    let named =
-        strangers.iter().filter(|clip| model.identify(clip).unwrap() != Decision::Unknown).count();
-    assert!(named <= 12, "{named} of 60");
+    let (strangers, _) = synthetic::speakers(100..160, 1, 0);
+    let (others, other_names) = synthetic::speakers(200..260, 2, 0);
+    let alone = small(Method::Hybrid);
+    for (count, settings) in
+        [(3, alone.clone()), (12, alone.clone()), (12, alone.background(others, &other_names))]
+    {
+        let (clips, names) = synthetic::speakers(0..count, 4, 0);
+        let model = settings.fit(&clips, &names).unwrap();
+        let named =
+            strangers.iter().filter(|clip| model.identify(clip).unwrap() != Decision::Unknown);
+        // Synthetic voices differ in a few numbers only, so some strangers are near twins.
+        let named = named.count();
+        assert!(named <= 6, "{count} speakers: {named} of 60");
+        let own = clips
+            .iter()
+            .zip(&names)
+            .filter(|(clip, name)| model.verify(name, clip).unwrap().accepted);
+        assert!(own.count() * 3 >= clips.len() * 2, "{count} speakers");
 
-    let strict = settings.false_accept(1e-4).fit(&clips, &names).unwrap();
-    assert!(
-        strict.verify(&names[0], &clips[0]).unwrap().threshold
-            > model.verify(&names[0], &clips[0]).unwrap().threshold
-    );
+        let strict = settings.false_accept(1e-4).fit(&clips, &names).unwrap();
+        let [usual, strict] =
+            [model, strict].map(|model| model.verify(&names[0], &clips[0]).unwrap());
+        assert!(strict.threshold > usual.threshold);
+    }
 }
 
 #[test]

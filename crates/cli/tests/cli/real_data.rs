@@ -48,6 +48,36 @@ fn speakers_are_recognised_in_other_recordings() {
 
 #[test]
 #[cfg_attr(not(real_data), ignore = "needs PHONARA_DATA")]
+fn a_few_speakers_without_background_keep_the_false_accept_rate() {
+    let (shell, data) = (Shell::new(), std::env::var("PHONARA_DATA").unwrap());
+    let [train, test] =
+        ["train", "test"].map(|part| real_table(&format!("speechocean/speakers-{part}.csv")));
+    let names: std::collections::BTreeSet<_> = train.iter().map(|row| &row["label"]).collect();
+    for count in [4, 12] {
+        let enrolled: Vec<_> = names.iter().step_by(names.len() / count).copied().collect();
+        let rows = train.iter().filter(|row| enrolled.contains(&&row["label"]));
+        let lines =
+            rows.map(|row| format!("{data}/speechocean/{},{}\n", row["path"], row["label"]));
+        shell.write("few.csv", lines.fold("path,label\n".to_owned(), |text, line| text + &line));
+        shell.text("train speakers few.csv -o m");
+        let answers = shell.json("predict m DATA/speechocean/speakers-test.csv");
+        let named = |is_enrolled: bool| {
+            let answers = answers["predictions"].as_array().unwrap().iter().zip(&test);
+            let group = answers.filter(|(_, row)| enrolled.contains(&&row["label"]) == is_enrolled);
+            group.clone().filter(|(answer, _)| answer["decision"] == "known").count() as f64
+                / group.count() as f64
+        };
+        assert!(
+            named(false) <= 0.03 && named(true) >= 0.1,
+            "{count}: {} {}",
+            named(false),
+            named(true)
+        );
+    }
+}
+
+#[test]
+#[cfg_attr(not(real_data), ignore = "needs PHONARA_DATA")]
 fn japanese_vowels_are_classified_as_sequences() {
     let shell = Shell::new();
     for options in ["", "--model gmm", "--model mlp"] {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::panel::Panel;
 use super::speech::{BANDS, MIXTURE_WIDTH};
-use super::threshold::ImpostorTail;
+use super::threshold::{ImpostorTail, least_threshold};
 use super::{Speech, SpeechStream};
 
 /// The score of every speaker for a sound that is not speech.
@@ -57,8 +57,6 @@ pub(super) struct Calibration {
     pub(super) ratio: (f64, f64),
     pub(super) impostors: ImpostorTail,
     pub(super) false_accept: f64,
-    /// No threshold is lower than this.
-    pub(super) least_threshold: f64,
     /// Speech has at least this mean log-density under the mixture of all speech.
     pub(super) least_density: f64,
 }
@@ -101,8 +99,14 @@ impl SpeakerModel {
 
     /// The fused score above which a stranger passes one of `claims` claims at the chosen rate.
     fn threshold(&self, claims: usize) -> f64 {
-        let Calibration { impostors, false_accept, least_threshold, .. } = &self.calibration;
-        impostors.threshold(false_accept / claims as f64).max(*least_threshold)
+        let rate = self.calibration.false_accept / claims as f64;
+        let (enrolled, background) = self.panel.in_cohort.split_at(self.enrolled);
+        let members = enrolled.iter().filter(|&&member| member).count();
+        self.calibration.impostors.threshold(rate).max(least_threshold(
+            rate,
+            members,
+            background.len(),
+        ))
     }
 
     /// Compares speech with every enrolled speaker.

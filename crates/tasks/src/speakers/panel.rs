@@ -17,6 +17,8 @@ pub(super) struct Seat {
     pub(super) spread: f64,
     /// Its share of the fused score.
     pub(super) weight: f64,
+    /// The factor by which its raw score counts as well, if the cohort is too small to go by.
+    pub(super) raw_weight: f64,
 }
 
 #[derive(Clone, Debug)]
@@ -42,6 +44,11 @@ impl Seat {
             .for_each(|(score, handicap)| *score = handicap[0] * *score + handicap[1]);
     }
 
+    /// Whether its raw scores mean something on their own, as cosines do.
+    pub(super) fn is_absolute(&self) -> bool {
+        matches!(self.expert, Expert::Embedding(_))
+    }
+
     pub(super) fn raw_scores(&self, speech: &Speech) -> Result<Vec<f64>> {
         self.expert.method().scores(&self.prints, speech)
     }
@@ -57,6 +64,7 @@ impl Panel {
                 handicaps: Matrix::default(),
                 spread: 1.0,
                 weight: 1.0,
+                raw_weight: 0.0,
             })
             .collect();
         let sources: Vec<_> =
@@ -92,18 +100,26 @@ impl Panel {
     }
 
     /// The weighted sum of each expert's normalised scores, normalised again, against this cohort.
+    /// It is averaged with any raw scores that count.
     pub(super) fn fuse(
         &self,
         raw_scores: impl IntoIterator<Item = Vec<f64>>,
         in_cohort: &[bool],
     ) -> Vec<f64> {
-        let mut fused = vec![0.0; in_cohort.len()];
+        let [mut fused, mut absolute] = [(); 2].map(|()| vec![0.0; in_cohort.len()]);
         for (seat, mut scores) in self.seats.iter().zip(raw_scores) {
+            add_scaled(&mut absolute, seat.raw_weight, &scores);
             seat.normalize(&mut scores, in_cohort);
             add_scaled(&mut fused, seat.weight, &scores);
         }
         if self.seats.len() > 1 {
             cohort::normalize(&mut fused, in_cohort, 1.0);
+        }
+        if self.seats.iter().any(|seat| seat.raw_weight > 0.0) {
+            fused
+                .iter_mut()
+                .zip(absolute)
+                .for_each(|(score, absolute)| *score = score.midpoint(absolute));
         }
         fused
     }
@@ -123,7 +139,9 @@ impl Persist for Seat {
             .with_matrix("voiceprints", &self.prints)
             .with_matrix("handicaps", &self.handicaps)
             .with_part("expert", &self.expert)?;
-        part.with_setting("spread", &self.spread)?.with_setting("weight", &self.weight)
+        part.with_setting("spread", &self.spread)?
+            .with_setting("weight", &self.weight)?
+            .with_setting("raw_weight", &self.raw_weight)
     }
 
     fn restore(part: &Part) -> Result<Self> {
@@ -132,7 +150,14 @@ impl Persist for Seat {
         let prints = part.matrix("voiceprints", None, Some(expert.method().print_len()))?;
         expert.method_mut().prepare(&prints)?;
         let handicaps = part.matrix("handicaps", Some(prints.nrows()), Some(2))?;
-        Ok(Self { expert, prints, handicaps, spread, weight: part.setting("weight")? })
+        Ok(Self {
+            expert,
+            prints,
+            handicaps,
+            spread,
+            weight: part.setting("weight")?,
+            raw_weight: part.setting("raw_weight")?,
+        })
     }
 }
 

@@ -19,6 +19,8 @@ const PIECES: usize = 400;
 /// Held-out speech mostly shares its microphone and room with the enrolment, and later speech
 /// will not. So each piece is also tried through a random channel of this strength.
 const CHANNEL: f32 = 1.0;
+/// The normalised score that a speaker's own held-out speech usually gets.
+const TYPICAL_SCORE: f64 = 8.0;
 /// A sound whose mean log-density is this far below that of held-out speech is not speech.
 const DENSITY_MARGIN: f64 = 30.0;
 
@@ -134,6 +136,15 @@ impl Rehearsal {
                 parallel::try_map(&self.trials, |speech, _| seat.raw_scores(speech))?.concat(),
             );
             seat.spread = self.spread(&scores);
+            if seat.is_absolute() && speakers < SMALL_COHORT {
+                // Every other trial is speech as it was recorded.
+                let own = scores
+                    .iter_rows()
+                    .zip(&self.speakers.classes)
+                    .step_by(2)
+                    .map(|(row, &truth)| row[truth]);
+                seat.raw_weight = TYPICAL_SCORE / quantile(own.collect(), 0.5).max(seat.spread);
+            }
             let mut scaled = scores.clone();
             scaled.iter_rows_mut().for_each(|row| seat.normalize(row, &stand_in.in_cohort));
             raw.push(scores);
@@ -146,7 +157,8 @@ impl Rehearsal {
             stand_in.seats.iter_mut().zip(&mut panel.seats).zip(&fitted)
         {
             rehearsed.weight = if total > 0.0 { f64::midpoint(even, weight / total) } else { even };
-            (seat.spread, seat.weight) = (rehearsed.spread, rehearsed.weight);
+            (seat.spread, seat.weight, seat.raw_weight) =
+                (rehearsed.spread, rehearsed.weight, rehearsed.raw_weight);
         }
         if let [_, network] = &panel.seats[..] {
             report.details.insert("network_weight".into(), network.weight);
@@ -199,12 +211,6 @@ impl Rehearsal {
             ratio: if settings.calibrate { platt(&balanced) } else { (1.0, 0.0) },
             impostors: ImpostorTail::new(scores_of(as_strangers, false)),
             false_accept: settings.false_accept,
-            // Among few speakers, the others score far lower than a stranger would.
-            least_threshold: if fused.ncols() < SMALL_COHORT {
-                quantile(scores_of(fused, true), 0.15)
-            } else {
-                f64::MIN
-            },
             least_density,
         }
     }

@@ -7,6 +7,22 @@ const KEPT: usize = 1000;
 /// A rate is read off the scores only if this many lie above it; otherwise it is extrapolated.
 const SUPPORT: f64 = 10.0;
 
+/// What a background speaker counts for beside an enrolled one, whose room and kind of voice
+/// strangers are likelier to share.
+const BACKGROUND_SHARE: f64 = 0.25;
+
+/// The normalised score that a share `rate` of real strangers exceed, for a cohort of this size.
+///
+/// Held-out trials cannot show it, because the model has learned to keep exactly those speakers
+/// apart. Strangers' scores have an exponential tail, from those who happen to sound alike, and
+/// scatter more the fewer speakers there are to compare with. The constants were fitted on
+/// development speakers of two corpora, with cohorts of 2 to 60.
+pub(super) fn least_threshold(rate: f64, members: usize, background: usize) -> f64 {
+    let (depth, cohort) =
+        ((0.5 / rate).ln().max(0.0), members as f64 + BACKGROUND_SHARE * background as f64);
+    depth - 1.6 + 19.0 * depth.sqrt() / (cohort + 2.0)
+}
+
 /// The upper tail of held-out impostor scores.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct ImpostorTail {

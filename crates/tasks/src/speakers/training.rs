@@ -208,7 +208,7 @@ impl Estimator<Clip> for Speakers {
                 );
             }
             if voices.len() < SMALL_COHORT {
-                report.warn(None, "so few speakers say little about strangers; add background speakers before relying on verification");
+                report.warn(None, "so few speakers say little about strangers, so the threshold is strict and will refuse many true claims; background speakers help");
             }
             Ok((
                 SpeakerModel { extractor, panel, enrolled: y.class_count, all_speech, calibration },
