@@ -32,11 +32,17 @@ struct Elimination<'a> {
 }
 
 impl Factor {
-    pub(crate) fn new<T: Real>(kernel: &Kernel, landmarks: &Matrix<T>, context: &Context<'_>) -> Result<Self> {
+    pub(crate) fn new<T: Real>(
+        kernel: &Kernel,
+        landmarks: &Matrix<T>,
+        context: &Context<'_>,
+    ) -> Result<Self> {
         let mut elimination = Elimination::new(kernel, landmarks.cast());
         let variances = || elimination.rows.iter().map(|row| row.1);
         if !variances().all(|variance| variance.abs() < T::max_value().wide().sqrt()) {
-            return Err(Error::data("the kernel's values overflow; standardise the columns or lower gamma"));
+            return Err(Error::data(
+                "the kernel's values overflow; standardise the columns or lower gamma",
+            ));
         }
         if variances().any(|variance| variance < 0.0) {
             return Err(not_positive());
@@ -68,8 +74,16 @@ impl<'a> Elimination<'a> {
     fn new(kernel: &'a Kernel, landmarks: Matrix<f64>) -> Self {
         let count = landmarks.nrows();
         let diagonal = parallel::blocks(count, 32).flat_map(|rows| {
-            let gram = KernelBlock::new(kernel.clone(), landmarks.view().rows(rows).to_matrix()).gram();
-            (0..gram.nrows()).map(move |i| gram[(i, i)])
+            let gram =
+                KernelBlock::new(kernel.clone(), landmarks.view().rows(rows).to_matrix()).gram();
+            // Rounding must not decide between equal pivots, or the features would depend on it.
+            (0..gram.nrows()).map(move |i| {
+                if matches!(kernel, Kernel::Rbf { .. }) && gram[(i, i)].is_finite() {
+                    1.0
+                } else {
+                    gram[(i, i)]
+                }
+            })
         });
         let rows = diagonal.enumerate().collect();
         Self { kernel, landmarks, rows, lower: Matrix::zeros(count, count), rank: 0 }
@@ -78,7 +92,8 @@ impl<'a> Elimination<'a> {
     /// Moves the next pivots up behind the earlier ones, and returns their corner of the factor.
     fn choose_pivots(&mut self, floor: f64) -> Result<Option<Matrix<f64>>> {
         let variance = |&row: &usize| self.rows[row].1;
-        let mut open: Vec<usize> = (self.rank..self.rows.len()).filter(|row| variance(row) > floor).collect();
+        let mut open: Vec<usize> =
+            (self.rank..self.rows.len()).filter(|row| variance(row) > floor).collect();
         open.sort_by(|a, b| variance(b).total_cmp(&variance(a)));
         let Some(largest) = open.first().map(variance) else { return Ok(None) };
         let least = floor.max(THRESHOLD * open.get(PANEL).map_or(0.0, variance));
@@ -86,8 +101,13 @@ impl<'a> Elimination<'a> {
 
         let candidates = points(&self.landmarks, open.iter().map(|&row| self.rows[row]));
         let mut unexplained = KernelBlock::new(self.kernel.clone(), candidates).gram();
-        let known = Matrix::from_vec(open.len(), self.rank, open.iter().flat_map(|&row| &self.lower.row(row)[..self.rank]).copied().collect());
+        let known = Matrix::from_vec(
+            open.len(),
+            self.rank,
+            open.iter().flat_map(|&row| &self.lower.row(row)[..self.rank]).copied().collect(),
+        );
         add_product(unexplained.view_mut(), -1.0, known.view(), known.t());
+        open.iter().enumerate().for_each(|(i, row)| unexplained[(i, i)] = variance(row));
         let (chosen, corner) = pivoted_cholesky(unexplained, least / largest)
             .filter(|(chosen, _)| !chosen.is_empty())
             .ok_or_else(not_positive)?;
@@ -98,7 +118,11 @@ impl<'a> Elimination<'a> {
             pivots.iter_mut().filter(|row| **row == to).for_each(|row| *row = from);
             self.rows.swap(to, from);
             let starts = [to, from].map(|row| row * self.rows.len());
-            if let Ok([a, b]) = self.lower.as_mut_slice().get_disjoint_mut(starts.map(|start| start..start + self.rank)) {
+            if let Ok([a, b]) = self
+                .lower
+                .as_mut_slice()
+                .get_disjoint_mut(starts.map(|start| start..start + self.rank))
+            {
                 a.swap_with_slice(b);
             }
         }
@@ -107,15 +131,21 @@ impl<'a> Elimination<'a> {
 
     /// Fills in the pivots' columns of the factor.
     fn eliminate(&mut self, corner: View<'_, f64>, context: &Context<'_>) -> Result<()> {
-        let (count, earlier, new) = (self.rows.len(), 0..self.rank, self.rank..self.rank + corner.nrows());
+        let (count, earlier, new) =
+            (self.rows.len(), 0..self.rank, self.rank..self.rank + corner.nrows());
         self.lower.view_mut().rows(new.clone()).columns(new.clone()).copy_from(corner);
-        let block = KernelBlock::new(self.kernel.clone(), points(&self.landmarks, self.rows[new.clone()].iter().copied()));
+        let block = KernelBlock::new(
+            self.kernel.clone(),
+            points(&self.landmarks, self.rows[new.clone()].iter().copied()),
+        );
         let (done, below) = self.lower.as_mut_slice().split_at_mut(new.end * count);
-        let pivots = View::row_major(done, new.end, count).rows(new.clone()).columns(earlier.clone());
+        let pivots =
+            View::row_major(done, new.end, count).rows(new.clone()).columns(earlier.clone());
         let tasks = self.rows[new.end..].chunks_mut(PANEL).zip(below.chunks_mut(PANEL * count));
         parallel::try_map(tasks, |(rows, lower), scratch: &mut Scratch| {
             context.proceed()?;
-            let mut panel = block.tile(points(&self.landmarks, rows.iter().copied()).view(), scratch);
+            let mut panel =
+                block.tile(points(&self.landmarks, rows.iter().copied()).view(), scratch);
             let known = View::row_major(lower, rows.len(), count).columns(earlier.clone());
             add_product(panel.view_mut(), -1.0, pivots, known.t());
             solve_lower(corner, panel.view_mut());
@@ -144,7 +174,8 @@ mod tests {
             let distinct = Matrix::<f32>::from_fn(600, columns, |_, _| normal(generator) as f32);
             let landmarks = distinct.select_rows(&(0..800).map(|i| i % 600).collect::<Vec<_>>());
             let kernel = Kernel::Rbf { gamma: Some(0.5 / columns as f64) };
-            let Factor { kept, lower } = Factor::new(&kernel, &landmarks, &Context::default()).unwrap();
+            let Factor { kept, lower } =
+                Factor::new(&kernel, &landmarks, &Context::default()).unwrap();
             assert!(ranks.contains(&kept.len()), "{}", kept.len());
             for (i, j) in (0..kept.len()).flat_map(|i| (0..=i).map(move |j| (i, j))) {
                 let pairs = landmarks.row(kept[i]).iter().zip(landmarks.row(kept[j]));

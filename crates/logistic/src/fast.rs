@@ -24,25 +24,37 @@ struct Pair {
     curvature: f64,
 }
 
-/// Minimises the objective from `start`, or else from a rough fit to part of the rows.
+/// Minimises the objective from a rough fit to part of the rows.
 ///
 /// `memory` is the budget from which the preconditioner takes its share.
 pub(crate) fn minimize<T: Real>(
     objective: &Objective<'_, T>,
-    start: Option<Matrix<f64>>,
     stopping: Stopping,
     memory: usize,
 ) -> Result<Solution> {
+    let start = rough_fit(objective, memory)?;
+    minimize_from(objective, start, stopping, &mut Preconditioner::new(objective, stopping, memory))
+}
+
+/// A start for [`minimize_from`], if there are enough rows to leave most out.
+pub(crate) fn rough_fit<T: Real>(
+    objective: &Objective<'_, T>,
+    memory: usize,
+) -> Result<Option<Matrix<f64>>> {
     let part = Objective { rows: objective.rows / ROUGH_FRACTION / TILE * TILE, ..*objective };
-    let (start, mut refresh_gap) = match start {
-        Some(start) => (start, 4),
-        None if part.rows >= 4 * objective.width().max(1000) => {
-            (minimize(&part, None, ROUGH, memory)?.parameters, 4)
-        }
-        None => (objective.origin(), 2),
-    };
-    let mut point = objective.at(start)?;
-    let mut preconditioner = Preconditioner::new(objective, memory);
+    let is_fair = part.rows >= 4 * objective.width().max(1000);
+    is_fair.then(|| Ok(minimize(&part, ROUGH, memory)?.parameters)).transpose()
+}
+
+/// Minimises the objective from `start`, or else from the class frequencies.
+pub(crate) fn minimize_from<T: Real>(
+    objective: &Objective<'_, T>,
+    start: Option<Matrix<f64>>,
+    stopping: Stopping,
+    preconditioner: &mut Preconditioner<T>,
+) -> Result<Solution> {
+    let mut refresh_gap = if start.is_some() { 4 } else { 2 };
+    let mut point = objective.at(start.unwrap_or_else(|| objective.origin()))?;
     let (mut history, mut next_refresh) = (VecDeque::new(), 0);
 
     for iteration in 0..stopping.max_iterations {
@@ -52,7 +64,7 @@ pub(crate) fn minimize<T: Real>(
             next_refresh += refresh_gap;
             refresh_gap *= 3;
         }
-        let direction = direction(&point, &history, &preconditioner);
+        let direction = direction(&point, &history, preconditioner);
         if stopping.is_met(&point, &direction) {
             return Ok(Solution::new(point, iteration, true));
         }

@@ -9,11 +9,13 @@ use phonara_math::{
 
 use crate::feature_map::FeatureMap;
 use crate::objective::{Objective, Point};
+use crate::training::Stopping;
 
 /// Sampled rows for each exactly treated feature.
 const ROWS_PER_RANK: usize = 6;
-/// The most Nyström features that are computed for sampled rows, since a row costs their square.
-const MEASURED: usize = 1536;
+/// A row's Nyström features cost their number squared, so only about as many are computed as rows
+/// are sampled, and at least this many.
+const MEASURED: usize = 768;
 /// The further ones get this multiple of the last measured curvatures. They are coupled with each
 /// other, so a step that is too long costs far more iterations than one that is too short.
 const CAUTION: f64 = 3.0;
@@ -35,10 +37,23 @@ pub(crate) struct Effort {
 
 impl Effort {
     /// A rank near `√rows` makes a refresh cost a few passes over the rows.
-    pub(crate) fn new<T: Real>(rows: usize, map: &FeatureMap<T>, outputs: usize, memory: usize) -> Self {
-        let width = if let FeatureMap::Nystrom(basis) = map { basis.rank().min(MEASURED) } else { map.width() };
+    pub(crate) fn new<T: Real>(
+        rows: usize,
+        map: &FeatureMap<T>,
+        outputs: usize,
+        stopping: Stopping,
+        memory: usize,
+    ) -> Self {
+        // A rough fit takes too few steps to repay more than that on a small table.
+        let least = if stopping.tolerance >= 1e-3 { 32 } else { 64 };
+        let wanted = ((0.7 * (rows as f64).sqrt()) as usize / 32 * 32).clamp(least, 512);
+        let measured = (ROWS_PER_RANK * wanted).max(MEASURED);
+        let width = if matches!(map, FeatureMap::Nystrom(_)) {
+            map.width().min(measured)
+        } else {
+            map.width()
+        };
         let row_bytes = width * size_of::<T>();
-        let wanted = ((0.7 * (rows as f64).sqrt()) as usize).clamp(64, 512) / 32 * 32;
         let rank = wanted.min(memory / 4 / (outputs * row_bytes)).clamp(1, width);
         Self {
             width,
@@ -61,6 +76,8 @@ pub(crate) struct Preconditioner<T: Real> {
     leading: Option<FeatureMap<T>>,
     /// The features of sampled rows. It is kept because fresh pages are slow.
     pool: Matrix<T>,
+    /// Whether the pool has every row, and so never changes.
+    is_complete: bool,
     blocks: Vec<Block<T>>,
     /// From this column on, a shift common to all classes changes nothing, and so is removed.
     first_symmetric: usize,
@@ -87,16 +104,22 @@ struct Block<T: Real> {
 
 impl<T: Real> Preconditioner<T> {
     /// A preconditioner that must be refreshed before it is used.
-    pub(crate) fn new(objective: &Objective<'_, T>, memory: usize) -> Self {
-        let effort = Effort::new::<T>(objective.rows, objective.design.map, objective.outputs, memory);
+    pub(crate) fn new(objective: &Objective<'_, T>, stopping: Stopping, memory: usize) -> Self {
+        let effort = Effort::new::<T>(
+            objective.rows,
+            objective.design.map,
+            objective.outputs,
+            stopping,
+            memory,
+        );
         let pool = Matrix::zeros(effort.pool, effort.width);
- let leading = objective.design.map.leading(effort.width);
+        let leading = objective.design.map.leading(effort.width);
         let first_symmetric = if objective.is_symmetric() {
             0
         } else {
             objective.width() + usize::from(objective.has_reference_class())
         };
-        Self { effort, leading, pool, blocks: Vec::new(), first_symmetric }
+        Self { effort, leading, pool, is_complete: false, blocks: Vec::new(), first_symmetric }
     }
 
     /// Estimates the blocks at `point`. `round` varies the sample from one refresh to the next.
@@ -106,8 +129,9 @@ impl<T: Real> Preconditioner<T> {
         point: &Point<T>,
         round: u64,
     ) -> Result<()> {
-        let Self { effort, ref leading, ref mut pool, ref mut blocks, .. } = *self;
- let map = leading.as_ref().unwrap_or(objective.design.map);
+        let Self { effort, ref leading, ref mut pool, ref mut is_complete, ref mut blocks, .. } =
+            *self;
+        let map = leading.as_ref().unwrap_or(objective.design.map);
         let draws = parallel::map(0..objective.outputs, |output, _| {
             let curvature: Vec<f64> = point
                 .probabilities(output)
@@ -123,7 +147,8 @@ impl<T: Real> Preconditioner<T> {
                 .collect::<Vec<_>>()
         });
         // Classes draw many of the same rows, so a group of classes computes their features once.
-        let group = if !objective.design.map.is_shared() {
+        let is_shared = map.is_shared();
+        let group = if !is_shared {
             1
         } else if objective.rows <= effort.pool {
             draws.len()
@@ -132,11 +157,18 @@ impl<T: Real> Preconditioner<T> {
         };
         blocks.clear();
         for draws in draws.chunks(group) {
-            let mut pooled: Vec<usize> =
-                draws.iter().flatten().map(|&(position, _)| position).collect();
+            let takes_all =
+                is_shared && objective.rows <= effort.pool.min(2 * group * effort.samples);
+            let mut pooled: Vec<usize> = match takes_all {
+                true => (0..objective.rows).collect(),
+                false => draws.iter().flatten().map(|&(position, _)| position).collect(),
+            };
             pooled.sort_unstable();
             pooled.dedup();
-            objective.design.features(map, blocks.len(), &pooled, pool, objective.context)?;
+            if !*is_complete {
+                objective.design.features(map, blocks.len(), &pooled, pool, objective.context)?;
+            }
+            *is_complete = takes_all;
             blocks.extend(parallel::try_map(draws, |drawn, scratch| {
                 objective.context.proceed()?;
                 let row_of = |&(position, weight): &(usize, f64)| {
@@ -224,7 +256,14 @@ impl<T: Real> Block<T> {
         let at_last = sum(last).wide() / last.len().max(1) as f64;
         let fine_curvature = penalty + CAUTION * (at_last - penalty).max(0.0);
         let mean = mean.into_iter().map(T::wide).collect();
-        Ok(Self { mean, intercept_curvature: total, inverse_factor, coupling, residual, fine_curvature })
+        Ok(Self {
+            mean,
+            intercept_curvature: total,
+            inverse_factor,
+            coupling,
+            residual,
+            fine_curvature,
+        })
     }
 
     /// Replaces one class's gradient `[g, g_b]` with its step.

@@ -208,18 +208,18 @@ impl Training {
             "Newton's method",
             "use the default solver, or the fixed-size form with fewer landmarks",
         )?;
-        let for_tiles = reserve_solver_memory(map, rows.len(), outputs, &rest)?;
+        let stopping = self.stopping(rows.len() * map.width() * outputs);
+        let for_tiles = reserve_solver_memory(map, rows.len(), outputs, stopping, &rest)?;
         let mut design = Design::uncached(map, x, &rows);
         design.cache(&for_tiles)?;
         let targets = y.reweighted(&self.class_weights)?.select(&design.order);
         let objective = self.objective(&design, &targets, penalty, context);
 
-        let stopping = self.stopping(rows.len() * map.width() * outputs);
         let Solution { parameters, mut report } = match (map, self.solver) {
             (FeatureMap::Exact { gram, .. }, _) => dual::minimize(&objective, gram, stopping)?,
             (_, Solver::Newton) => newton::joint(&objective, stopping)?,
             (_, Solver::Alternated) => newton::alternated(&objective, stopping)?,
-            _ => fast::minimize(&objective, None, stopping, context.memory)?,
+            _ => fast::minimize(&objective, stopping, context.memory)?,
         };
         if !all_finite(parameters.as_slice()) || !report.details["objective"].is_finite() {
             return Err(Error::Numerical("the fit overflowed; standardise the columns".into()));
@@ -242,6 +242,7 @@ fn reserve_solver_memory<'a, T: Real>(
     map: &FeatureMap<T>,
     rows: usize,
     outputs: usize,
+    stopping: Stopping,
     context: &Context<'a>,
 ) -> Result<Context<'a>> {
     let width = map.width();
@@ -251,7 +252,7 @@ fn reserve_solver_memory<'a, T: Real>(
     let mut rest =
         context.reserve(history + map.bytes(), what, "use fewer landmarks or more memory")?;
     let preconditioner =
-        Effort::new::<T>(rows, map, outputs, context.memory).bytes::<T>(outputs);
+        Effort::new::<T>(rows, map, outputs, stopping, context.memory).bytes::<T>(outputs);
     rest.memory = rest.memory.saturating_sub(preconditioner + curvatures);
     Ok(rest)
 }

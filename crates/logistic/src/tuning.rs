@@ -10,6 +10,7 @@ use phonara_math::{Matrix, Scratch, exp, parallel};
 use crate::design::Design;
 use crate::feature_map::FeatureMap;
 use crate::klr::{DEFAULT_LANDMARKS, DEFAULT_PENALTY};
+use crate::preconditioner::Preconditioner;
 use crate::training::{Stopping, Training};
 use crate::{Klr, LogisticModel, fast};
 
@@ -232,6 +233,7 @@ struct Path<'a> {
     design: Design<'a, f32>,
     targets: Targets,
     parameters: Option<Matrix<f64>>,
+    preconditioner: Option<Preconditioner<f32>>,
 }
 
 impl<'a> Path<'a> {
@@ -258,7 +260,12 @@ impl<'a> Path<'a> {
             }
             None => design.cache(context)?,
         }
-        Ok(Self { targets: fold.y.select(&design.order), design, parameters: None })
+        Ok(Self {
+            targets: fold.y.select(&design.order),
+            design,
+            parameters: None,
+            preconditioner: None,
+        })
     }
 
     fn advance(
@@ -268,8 +275,14 @@ impl<'a> Path<'a> {
         context: &Context<'_>,
     ) -> Result<LogisticModel> {
         let objective = training.objective(&self.design, &self.targets, penalty, context);
-        let parameters =
-            fast::minimize(&objective, self.parameters.take(), ROUGH, context.memory)?.parameters;
+        let start = match self.parameters.take() {
+            None => fast::rough_fit(&objective, context.memory)?,
+            last => last,
+        };
+        let preconditioner = self
+            .preconditioner
+            .get_or_insert_with(|| Preconditioner::new(&objective, ROUGH, context.memory));
+        let parameters = fast::minimize_from(&objective, start, ROUGH, preconditioner)?.parameters;
         let expansion = phonara_core::ByPrecision::Single(
             self.design.map.expansion(self.parameters.insert(parameters)),
         );
