@@ -1,8 +1,9 @@
-"""Whole commands, reading and writing included, beside Python that has already started."""
+"""Whole commands, reading and writing included."""
 
-import pickle
+import os
+import subprocess
+import sys
 from pathlib import Path
-from typing import Any
 
 import librosa
 import numpy as np
@@ -10,35 +11,53 @@ import pandas as pd
 import soundfile
 from feature_jobs import librosa_mfcc, speech
 from harness import Bench, Row, timed
-from shape_jobs import peer, table
+from shape_jobs import table
+
+IMPORTS = """
+import pickle, time, pandas
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+start = time.perf_counter()
+"""
+TRAIN = """
+frame = pandas.read_csv({path!r})
+model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+model.fit(frame.drop(columns="label"), frame["label"])
+with open({model!r}, "wb") as file:
+    pickle.dump(model, file)
+"""
+PREDICT = """
+with open({model!r}, "rb") as file:
+    model = pickle.load(file)
+probabilities = model.predict_proba(pandas.read_csv({path!r}).drop(columns="label"))
+pandas.DataFrame(probabilities).to_json(orient="values", double_precision=15)
+"""
+
+
+def command(bench: Bench, job: str, script: str, *arguments: object) -> Row:
+    """Process against process. The peer's result is its time after Python's start and imports."""
+    threads = {f"{library}_NUM_THREADS": str(bench.threads) for library in ("OMP", "OPENBLAS")}
+    program = [sys.executable, "-c", f"{IMPORTS}{script}print(time.perf_counter() - start)"]
+    whole, work = timed(lambda: subprocess.check_output(program, env=os.environ | threads), runs=2)
+    ours, _ = timed(lambda: bench.run(*arguments), runs=2)
+    return Row(
+        job, "pandas, scikit-learn", whole, ours, f"{float(work) * 1e3:.0f} ms after imports"
+    )
 
 
 def tables(bench: Bench, shape: tuple[int, int, int]) -> list[Row]:
     x, y, _, _ = table(shape, "float64")
     path, model = bench.scratch / "table.csv", bench.scratch / "model"
     pd.DataFrame(x).assign(label=y).to_csv(path, index=False, float_format="%.6g")
-
-    def train() -> Any:
-        frame = pd.read_csv(path)
-        fitted = peer("LR", *shape[:2]).fit(frame.drop(columns="label"), frame["label"])
-        model.with_suffix(".pickle").write_bytes(pickle.dumps(fitted))
-        return fitted
-
-    def predict() -> str:
-        probabilities = fitted.predict_proba(pd.read_csv(path).drop(columns="label"))
-        return str(pd.DataFrame(probabilities).to_json(orient="values", double_precision=15))
-
-    seconds, fitted = timed(train)
-    ours, _ = timed(lambda: bench.run("train", "table", path, "-o", model, "--model", "lr"))
-    job, peers = f"CSV of {shape[0]:,} × {shape[1]:,}", "pandas, scikit-learn"
+    files, job = (
+        {"path": str(path), "model": f"{model}.pickle"},
+        f"CSV of {shape[0]:,} × {shape[1]:,}",
+    )
+    train = "train", "table", path, "-o", model, "--model", "lr"
     return [
-        Row(f"`train` LR, {job}", peers, seconds, ours),
-        Row(
-            f"`predict`, {job}",
-            peers,
-            timed(predict)[0],
-            timed(lambda: bench.run("predict", model, path))[0],
-        ),
+        command(bench, f"`train` LR, {job}", TRAIN.format(**files), *train),
+        command(bench, f"`predict`, {job}", PREDICT.format(**files), "predict", model, path),
     ]
 
 
