@@ -4,11 +4,11 @@ use std::hint::black_box;
 
 use criterion::{Criterion, Throughput};
 use phonara::features::voice::{PitchRange, VoiceMeasures};
-use phonara::kernel::KernelBlock;
 use phonara::prelude::*;
 use phonara::tasks::{AnyEstimator, synthetic};
 use phonara::{ModelFile, Row, synth};
 use phonara_io::Reader;
+use phonara_kernel::KernelBlock;
 use phonara_math::Scratch;
 use phonara_math::random::{generator, normal_matrix};
 

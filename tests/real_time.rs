@@ -19,7 +19,7 @@ fn allocations_after_warm_up(mut work: impl FnMut()) -> u64 {
 fn single_rows_and_streams_allocate_nothing_and_start_no_thread() {
     let (before, models) =
         (threads(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/models/1"));
-    for name in ["lr", "klr", "learned", "svm", "lda", "knn", "gmm", "mlp", "ovo", "ova"] {
+    for name in ["lr", "klr", "learned", "svm", "lda", "knn", "gmm", "mlp", "ovo", "ova", "steps"] {
         let model = phonara::load(models.join(format!("rows-{name}.safetensors"))).unwrap();
         let (mut probabilities, mut workspace) = ([0.0; 3], Workspace::new());
         let predict = || {

@@ -155,6 +155,31 @@ fn the_memory_budget_and_the_threads_leave_the_model_unchanged() {
     assert_fails_with(Klr::rbf().landmarks(20_000).fit(&x, &y), "fewer landmarks");
 }
 
+/// Most of these features are beyond those whose curvature the default solver measures.
+#[test]
+fn many_landmarks_reach_the_optimum_of_newtons_method() {
+    let (x, y) = blobs(1100, 12, 2, 1);
+    let klr = Klr::rbf().landmarks(1000).selection(Selection::Random).gamma(0.1).penalty(0.1);
+    let [fast, newton] = [Solver::Auto, Solver::Newton]
+        .map(|solver| klr.clone().solver(solver).tolerance(1e-9).fit(&x, &y).unwrap());
+    assert!(fast.report().converged && fast.report().details["rank"] == 1000.0);
+    assert!((fast.predict_proba(&x).unwrap() - newton.predict_proba(&x).unwrap()).amax() < 1e-3);
+}
+
+#[test]
+fn a_bad_value_deep_in_a_batch_is_named() {
+    let (x, y) = blobs(900, 3, 3, 1);
+    let (model, mut spoiled) =
+        (LogisticRegression::new().fit(&x.clone().cast::<f32>(), &y).unwrap(), x);
+    spoiled[(777, 1)] = 1e300;
+    assert_fails_with(model.predict_proba(&spoiled), "sample 777");
+    spoiled[(777, 1)] = f64::NAN;
+    assert!(matches!(
+        model.predict_proba(&spoiled),
+        Err(Error::NotFinite { row: 777, column: 1, .. })
+    ));
+}
+
 #[test]
 fn progress_is_reported_and_can_cancel() {
     let (x, y) = blobs(500, 4, 3, 1);

@@ -4,7 +4,7 @@ use phonara_core::{
     Context, Estimator, Model, Part, Persist, Report, Result, Row, Rows, Scaler, Targets,
     Workspace, require,
 };
-use phonara_math::{dot, solve_lower, solve_lower_transposed};
+use phonara_math::{Matrix, dot, solve_lower, solve_lower_transposed};
 
 use crate::Projection;
 use crate::scatter::Scatter;
@@ -76,6 +76,17 @@ impl Model<Row> for LdaModel {
 
     fn scores(&self, x: Rows<'_>, scores: &mut [f64], workspace: &mut Workspace) -> Result<()> {
         self.0.project_into(&x, scores, workspace)
+    }
+
+    fn score_columns(
+        &self,
+        x: Rows<'_>,
+        tile: &mut Matrix<f64>,
+        workspace: &mut Workspace,
+    ) -> Result<()> {
+        x.require_width(self.0.width())?;
+        self.0.project_columns(&x, 0..x.nrows(), tile, workspace.scratch());
+        Ok(())
     }
 }
 

@@ -1,12 +1,14 @@
 //! Projection onto the directions that best separate classes.
 
+use std::ops::Range;
+
 use phonara_core::{
-    Context, Error, Kind, Part, Persist, Result, Row, Rows, Scaler, Targets, Transform,
-    Transformer, Workspace, require,
+    ByPrecision, Context, Error, Kind, Part, Persist, Result, Row, Rows, Scaler, Targets,
+    Transform, Transformer, Workspace, either_precision, require,
 };
 use phonara_math::{
     Matrix, Real, Scratch, add_gram, argmax, cholesky, parallel, product, solve_lower,
-    solve_lower_transposed, symmetric_eigen, transpose, vectorized,
+    solve_lower_transposed, symmetric_eigen, transpose,
 };
 
 use crate::mida;
@@ -169,46 +171,50 @@ impl Projection {
     ) -> Result<()> {
         x.require_width(self.scaler.width())?;
         workspace.for_each_block(output, self.dimensions(), |rows, output, scratch| {
-            match x.is_double() {
-                true => self.project_block(
-                    &self.directions,
-                    self.scaler.read(x, rows, scratch),
-                    output,
-                    scratch,
-                ),
-                false => self.project_block(
-                    &self.single,
-                    self.scaler.read(x, rows, scratch),
-                    output,
-                    scratch,
-                ),
-            }
+            self.project_block(x, rows, output, scratch)
         });
         Ok(())
     }
 
-    fn project_block<T: Real, U: Real>(
+    fn project_block<U: Real>(
         &self,
-        directions: &Matrix<T>,
-        block: Matrix<T>,
+        x: &Rows<'_>,
+        rows: Range<usize>,
         output: &mut [U],
         scratch: &mut Scratch,
     ) {
-        let mut projected = scratch.take::<T>(self.dimensions(), block.nrows());
-        product(projected.view_mut(), directions.view(), block.t());
-        transpose(projected.as_slice(), block.nrows(), output, self.dimensions());
-        vectorized(
-            #[inline(always)]
-            || {
-                for row in output.chunks_exact_mut(self.dimensions()) {
-                    row.iter_mut()
-                        .zip(&self.offsets)
-                        .for_each(|(value, &offset)| *value += U::of(offset));
-                }
-            },
-        );
-        scratch.give(projected);
-        scratch.give(block);
+        let mut tile = scratch.take::<U>(self.dimensions(), rows.len());
+        self.project_columns(x, rows, &mut tile, scratch);
+        transpose(tile.as_slice(), tile.ncols(), output, self.dimensions());
+        scratch.give(tile);
+    }
+
+    /// Projects some rows of the right width into the columns of `tile`.
+    pub(crate) fn project_columns<U: Real>(
+        &self,
+        x: &Rows<'_>,
+        rows: Range<usize>,
+        tile: &mut Matrix<U>,
+        scratch: &mut Scratch,
+    ) {
+        let directions = if x.is_double() {
+            ByPrecision::Double(&self.directions)
+        } else {
+            ByPrecision::Single(&self.single)
+        };
+        either_precision!(directions, directions => {
+            let mut projected = scratch.take(self.dimensions(), rows.len());
+            let block = self.scaler.read_range(x, rows, scratch);
+            product(projected.view_mut(), directions.view(), block.t());
+            projected.shift_rows_into(&self.offsets, tile);
+            scratch.give(block);
+            scratch.give(projected);
+        });
+    }
+
+    /// The number of input columns.
+    pub(crate) fn width(&self) -> usize {
+        self.scaler.width()
     }
 }
 
@@ -216,10 +222,24 @@ impl Transform<Row> for Projection {
     type Output = Row;
 
     fn apply<'a>(&self, x: <Row as Kind>::Batch<'a>, _: &Context<'_>) -> Result<Rows<'a>> {
+        Transform::<Row>::apply_in(self, x, &mut Workspace::threaded())
+    }
+
+    fn apply_in<'a>(
+        &self,
+        x: <Row as Kind>::Batch<'a>,
+        workspace: &mut Workspace,
+    ) -> Result<Rows<'a>> {
+        x.require_width(self.width())?;
+        let shape = (x.nrows(), self.dimensions());
         Ok(if x.is_double() {
-            self.project::<f64>(&x)?.into()
+            workspace.map_rows::<f64>(shape, |rows, output, scratch| {
+                self.project_block(&x, rows, output, scratch)
+            })
         } else {
-            self.project::<f32>(&x)?.into()
+            workspace.map_rows::<f32>(shape, |rows, output, scratch| {
+                self.project_block(&x, rows, output, scratch)
+            })
         })
     }
 }

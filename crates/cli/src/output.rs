@@ -1,5 +1,6 @@
 //! Printing results, as text or as JSON.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, Write};
@@ -9,16 +10,16 @@ use serde_json::Value;
 
 use crate::failure::Failure;
 
-type Render = dyn FnOnce(&mut dyn Write, bool) -> io::Result<()> + Send;
+/// A concrete type, so that each of the many small writes is a copy into its buffer.
+pub type Out = BufWriter<io::StdoutLock<'static>>;
+type Render = dyn FnOnce(&mut Out, bool) -> io::Result<()> + Send;
 
 /// A command's result, ready to be printed in either form.
 pub struct Output(Box<Render>);
 
 impl Output {
     /// A result that `render` writes, as JSON if its second argument is set.
-    pub fn custom(
-        render: impl FnOnce(&mut dyn Write, bool) -> io::Result<()> + Send + 'static,
-    ) -> Self {
+    pub fn custom(render: impl FnOnce(&mut Out, bool) -> io::Result<()> + Send + 'static) -> Self {
         Self(Box::new(render))
     }
 
@@ -94,12 +95,12 @@ pub fn printable(text: &str) -> String {
 }
 
 /// A CSV cell that a spreadsheet shows as text rather than running it as a formula.
-pub fn text_cell(text: &str) -> String {
-    let is_plain_number = text.parse::<f64>().is_ok_and(f64::is_finite);
-    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) && !is_plain_number {
-        format!("'{text}")
+pub fn text_cell(text: &str) -> Cow<'_, str> {
+    let is_plain_number = || text.parse::<f64>().is_ok_and(f64::is_finite);
+    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) && !is_plain_number() {
+        format!("'{text}").into()
     } else {
-        text.to_owned()
+        text.into()
     }
 }
 

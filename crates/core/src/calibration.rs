@@ -217,6 +217,19 @@ impl<K: Kind, M: Model<K>> Model<K> for Tempered<M> {
         scores.iter_mut().for_each(|score| *score *= self.sharpness);
         Ok(())
     }
+
+    fn score_columns(
+        &self,
+        x: K::Batch<'_>,
+        tile: &mut Matrix<f64>,
+        workspace: &mut Workspace,
+    ) -> Result<()> {
+        self.model.score_columns(x, tile, workspace)?;
+        if self.sharpness != 1.0 {
+            tile.scale(self.sharpness);
+        }
+        Ok(())
+    }
 }
 
 /// The factor is saved as one more setting of the model within.

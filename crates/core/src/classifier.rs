@@ -177,19 +177,15 @@ impl<M, L> Classifier<M, L> {
         let (samples, classes, scorer) = (K::count(&x), self.classes.len(), self.scorer());
         if samples > 0 && K::range(&x, 0..0).is_some() {
             // A range of rows stays in the cache from its check to its probabilities.
-            let by_range = normalize_blocks(samples, classes, scale, |rows, scores, scratch| {
-                let range = K::range(&x, rows).ok_or(Error::Cancelled)?;
-                Workspace::borrowing(scratch, |workspace| scorer.score(range, scores, workspace))
+            return normalize_blocks(samples, classes, scale, |rows, tile, workspace| {
+                let range = K::range(&x, rows.clone()).expect("every range costs the same");
+                scorer.score_columns(range, rows.start, tile, workspace)
             });
-            // After an error, the whole batch gives one that counts rows from its own start.
-            if by_range.is_ok() {
-                return by_range;
-            }
         }
         let mut all = Matrix::zeros(samples, classes);
         scorer.score(x, all.as_mut_slice(), &mut Workspace::threaded())?;
-        normalize_blocks(samples, classes, scale, |rows, scores, _| {
-            scores.copy_from_slice(&all.as_slice()[rows.start * classes..rows.end * classes]);
+        normalize_blocks(samples, classes, scale, |rows, tile, _| {
+            tile.view_mut().copy_from(all.view().rows(rows).t());
             Ok(())
         })
     }
@@ -287,7 +283,39 @@ impl<M> Scorer<'_, M> {
         if all_finite(scores) {
             return Ok(());
         }
-        let sample = scores.iter().position(|score| !score.is_finite()).unwrap_or(0) / classes;
-        Err(Error::data(format!("sample {sample} has values too large for this model")))
+        Err(too_large(scores.iter().position(|score| !score.is_finite()).unwrap_or(0) / classes))
     }
+
+    /// The same for the samples from `first` on of a longer batch, one sample a column.
+    fn score_columns<K: Kind>(
+        &self,
+        x: K::Batch<'_>,
+        first: usize,
+        tile: &mut Matrix<f64>,
+        workspace: &mut Workspace,
+    ) -> Result<()>
+    where
+        M: Model<K>,
+    {
+        require::count("classes in the model", self.classes, self.model.class_count())?;
+        K::validate(&x).map_err(|error| match error {
+            Error::NotFinite { row, column, value } => {
+                Error::NotFinite { row: first + row, column, value }
+            }
+            other => other,
+        })?;
+        self.model.score_columns(x, tile, workspace)?;
+        if self.prior_shift.len() == self.classes {
+            tile.add_to_rows(self.prior_shift);
+        }
+        if all_finite(tile.as_slice()) {
+            return Ok(());
+        }
+        let is_spoiled = |&sample: &usize| tile.iter_rows().any(|row| !row[sample].is_finite());
+        Err(too_large(first + (0..tile.ncols()).find(is_spoiled).unwrap_or(0)))
+    }
+}
+
+fn too_large(sample: usize) -> Error {
+    Error::data(format!("sample {sample} has values too large for this model"))
 }

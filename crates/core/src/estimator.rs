@@ -1,7 +1,8 @@
 //! The two traits that an algorithm implements.
 
 use crate::{
-    Classifier, Contest, Context, FitOptions, Kind, Report, Result, Samples, Targets, Workspace,
+    Classifier, Contest, Context, FitOptions, Kind, Matrix, Report, Result, Samples, Targets,
+    Workspace,
 };
 
 /// Settings that can be fitted to samples of kind `K`.
@@ -93,4 +94,20 @@ pub trait Model<K: Kind>: Send + Sync {
     /// # Errors
     /// If the samples have the wrong width or cannot be read.
     fn scores(&self, x: K::Batch<'_>, scores: &mut [f64], workspace: &mut Workspace) -> Result<()>;
+
+    /// The same scores of a few samples, one sample a column, in `tile`, which has that shape.
+    /// A model that computes them so overrides this, and saves turning them twice.
+    fn score_columns(
+        &self,
+        x: K::Batch<'_>,
+        tile: &mut Matrix<f64>,
+        workspace: &mut Workspace,
+    ) -> Result<()> {
+        let (classes, samples) = tile.shape();
+        let mut scores = workspace.scratch().take::<f64>(samples, classes);
+        self.scores(x, scores.as_mut_slice(), workspace)?;
+        scores.widen_columns_into(tile.as_mut_slice(), samples);
+        workspace.scratch().give(scores);
+        Ok(())
+    }
 }

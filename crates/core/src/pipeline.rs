@@ -1,8 +1,8 @@
 //! Feature steps, and chains of them that end in a classifier.
 
 use crate::{
-    Context, Estimator, FitOptions, Kind, Model, Part, Persist, Report, Result, Samples, Targets,
-    Workspace,
+    Context, Estimator, FitOptions, Kind, Matrix, Model, Part, Persist, Report, Result, Samples,
+    Targets, Workspace,
 };
 
 /// Settings of a step that learns from samples of kind `K`, or is planned, before it is used.
@@ -68,6 +68,12 @@ pub trait Transform<K: Kind>: Send + Sync {
     /// If the samples have the wrong width or cannot be read, or the fit is cancelled.
     fn apply<'a>(&self, x: K::Batch<'a>, context: &Context<'_>) -> Result<Output<'a, Self, K>>;
 
+    /// [`apply`](Self::apply) within a prediction. A step of rows overrides this to take its
+    /// output from [`Workspace::map_rows`].
+    fn apply_in<'a>(&self, x: K::Batch<'a>, _: &mut Workspace) -> Result<Output<'a, Self, K>> {
+        self.apply(x, &Context::default())
+    }
+
     /// Transforms samples outside a pipeline.
     ///
     /// # Errors
@@ -129,7 +135,16 @@ impl<K: Kind, Step: Transform<K>, Rest: Model<Step::Output>> Model<K> for Pipeli
         if scores.is_empty() {
             return Ok(());
         }
-        self.rest.scores(self.step.apply(x, &Context::default())?, scores, workspace)
+        self.rest.scores(self.step.apply_in(x, workspace)?, scores, workspace)
+    }
+
+    fn score_columns(
+        &self,
+        x: K::Batch<'_>,
+        tile: &mut Matrix<f64>,
+        workspace: &mut Workspace,
+    ) -> Result<()> {
+        self.rest.score_columns(self.step.apply_in(x, workspace)?, tile, workspace)
     }
 }
 

@@ -89,9 +89,11 @@ impl Report {
 
     /// Runs a fit and records its time, unless an estimator within a pipeline has done so.
     pub fn timed<M>(fit: impl FnOnce() -> Result<(M, Self)>) -> Result<(M, Self)> {
-        let start = Instant::now();
+        // Bare WebAssembly has no clock.
+        let start = (!cfg!(target_os = "unknown")).then(Instant::now);
         let (model, mut report) = fit()?;
-        report.fit_seconds.get_or_insert(start.elapsed().as_secs_f64());
+        report.fit_seconds =
+            report.fit_seconds.or(start.map(|start| start.elapsed().as_secs_f64()));
         Ok((model, report))
     }
 }

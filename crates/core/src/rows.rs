@@ -132,6 +132,16 @@ impl<'a> Rows<'a> {
         Ok(View::row_major(values, values.len() / width, width).into())
     }
 
+    pub(crate) fn shared(matrix: Arc<dyn std::any::Any + Send + Sync>) -> Self {
+        let values = match matrix.downcast() {
+            Ok(single) => ByPrecision::Single(Values::Shared(single)),
+            Err(other) => {
+                ByPrecision::Double(Values::Shared(other.downcast().expect("a real is f32 or f64")))
+            }
+        };
+        Self { source: Source::Memory(values), selection: None }
+    }
+
     pub(crate) fn stored(rows: Arc<StoredRows>) -> Self {
         Self { source: Source::File(rows), selection: None }
     }
@@ -199,6 +209,22 @@ impl<'a> Rows<'a> {
     #[inline(always)]
     fn source_row(&self, row: usize) -> usize {
         self.selection.as_ref().map_or(row, |selection| selection[row])
+    }
+
+    /// The values of some rows, if they lie end to end in memory.
+    pub(crate) fn dense_values(
+        &self,
+        rows: std::ops::Range<usize>,
+    ) -> Option<ByPrecision<&[f32], &[f64]>> {
+        let (Source::Memory(values), None) = (&self.source, &self.selection) else { return None };
+        match values {
+            ByPrecision::Single(values) => {
+                values.view().rows(rows).contiguous_values().map(ByPrecision::Single)
+            }
+            ByPrecision::Double(values) => {
+                values.view().rows(rows).contiguous_values().map(ByPrecision::Double)
+            }
+        }
     }
 
     /// Copies one row into `target`.

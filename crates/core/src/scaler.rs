@@ -1,10 +1,13 @@
 //! Column standardisation, and the one place where rows are read in blocks.
 
+use std::ops::Range;
+
 use phonara_math::{Matrix, Real, Scratch, parallel, vectorized};
 
 use crate::rows::RowVisitor;
 use crate::{
     Context, Error, Part, Persist, Result, Row, Rows, Targets, Transform, Transformer, Workspace,
+    either_precision,
 };
 
 /// The pipeline step that gives each column mean 0 and variance 1.
@@ -70,7 +73,7 @@ impl Scaler {
         // Sums about one of the rows lose no digits to a large offset.
         let mut origin = vec![0.0; width];
         x.read_row(phonara_math::argmax(weights), &mut origin);
-        let block_sums = |rows: std::ops::Range<usize>, _: &mut Scratch| {
+        let block_sums = |rows: Range<usize>, _: &mut Scratch| {
             let mut moments = Moments {
                 sums: Matrix::zeros(2, width),
                 origin: &origin,
@@ -126,21 +129,40 @@ impl Scaler {
         block
     }
 
+    /// [`read`](Self::read) for consecutive rows. Short ones are scaled many at a time, since
+    /// one alone would not fill the vectors.
+    pub fn read_range<T: Real>(
+        &self,
+        x: &Rows<'_>,
+        rows: Range<usize>,
+        scratch: &mut Scratch,
+    ) -> Matrix<T> {
+        const RUN: usize = 128;
+        let width = self.width();
+        let is_short = (1..=RUN / 8).contains(&width) && rows.len() * width >= RUN;
+        let Some(values) = x.dense_values(rows.clone()).filter(|_| is_short) else {
+            return self.read(x, rows, scratch);
+        };
+        let (mut block, run) = (scratch.take::<T>(rows.len(), width), RUN / width * width);
+        let [means, factors] = [&self.means, &self.factors].map(|values| {
+            let mut repeated = [0.0; RUN];
+            repeated.chunks_exact_mut(width).for_each(|copy| copy.copy_from_slice(values));
+            repeated
+        });
+        either_precision!(values, values => vectorized(#[inline(always)] || {
+            for (values, target) in values.chunks(run).zip(block.as_mut_slice().chunks_mut(run)) {
+                scale(values, &means, &factors, target);
+            }
+        }));
+        block
+    }
+
     /// Scales one row into `target`.
     pub fn scale_row<S: Real, T: Real>(&self, row: &[S], target: &mut [T]) {
         vectorized(
             #[inline(always)]
-            || self.scale(row, target),
+            || scale(row, &self.means, &self.factors, target),
         );
-    }
-
-    #[inline(always)]
-    fn scale<S: Real, T: Real>(&self, row: &[S], target: &mut [T]) {
-        for ((target, value), (mean, factor)) in
-            target.iter_mut().zip(row).zip(self.means.iter().zip(&self.factors))
-        {
-            *target = T::of((value.wide() - mean) * factor);
-        }
     }
 
     /// The given rows of `x`, scaled, in a new matrix.
@@ -160,20 +182,24 @@ impl Scaler {
         &self,
         x: &Rows<'_>,
         width: usize,
+        workspace: &mut Workspace,
         map: impl Fn(&Matrix<T>, &mut [T], &mut Scratch) + Sync,
-    ) -> Result<Matrix<T>> {
+    ) -> Result<Rows<'static>> {
         x.require_width(self.width())?;
-        let mut output = Matrix::zeros(x.nrows(), width);
-        Workspace::threaded().for_each_block(
-            output.as_mut_slice(),
-            width,
-            |rows, target, scratch| {
-                let block = self.read(x, rows, scratch);
-                map(&block, target, scratch);
-                scratch.give(block);
-            },
-        );
-        Ok(output)
+        Ok(workspace.map_rows((x.nrows(), width), |rows, target, scratch| {
+            let block = self.read_range(x, rows, scratch);
+            map(&block, target, scratch);
+            scratch.give(block);
+        }))
+    }
+}
+
+#[inline(always)]
+fn scale<S: Real, T: Real>(values: &[S], means: &[f64], factors: &[f64], target: &mut [T]) {
+    for ((target, value), (mean, factor)) in
+        target.iter_mut().zip(values).zip(means.iter().zip(factors))
+    {
+        *target = T::of((value.wide() - mean) * factor);
     }
 }
 
@@ -209,7 +235,12 @@ struct Scaling<'a, T> {
 impl<T: Real> RowVisitor for Scaling<'_, T> {
     #[inline(always)]
     fn row<S: Real>(&mut self, values: &[S]) {
-        self.scaler.scale(values, self.targets.next().unwrap_or_default());
+        scale(
+            values,
+            &self.scaler.means,
+            &self.scaler.factors,
+            self.targets.next().unwrap_or_default(),
+        );
     }
 }
 
@@ -225,13 +256,22 @@ impl Transform<Row> for Scaler {
     type Output = Row;
 
     fn apply<'a>(&self, x: <Row as crate::Kind>::Batch<'a>, _: &Context<'_>) -> Result<Rows<'a>> {
-        x.require_width(self.width())?;
-        let all = 0..x.nrows();
-        Ok(if x.is_double() {
-            self.gather::<f64>(&x, all).into()
+        self.apply_in(x, &mut Workspace::threaded())
+    }
+
+    fn apply_in<'a>(
+        &self,
+        x: <Row as crate::Kind>::Batch<'a>,
+        workspace: &mut Workspace,
+    ) -> Result<Rows<'a>> {
+        fn copy<T: Real>(block: &Matrix<T>, target: &mut [T], _: &mut Scratch) {
+            target.copy_from_slice(block.as_slice());
+        }
+        if x.is_double() {
+            self.map_blocks::<f64>(&x, self.width(), workspace, copy)
         } else {
-            self.gather::<f32>(&x, all).into()
-        })
+            self.map_blocks::<f32>(&x, self.width(), workspace, copy)
+        }
     }
 }
 

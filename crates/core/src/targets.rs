@@ -34,11 +34,16 @@ pub struct Targets {
 
 /// The sorted distinct values, and the position of each value among them.
 pub(crate) fn number<L: Ord>(values: &[L]) -> (Vec<&L>, Vec<usize>) {
-    let mut numbers: BTreeMap<&L, usize> = BTreeMap::new();
-    values.iter().for_each(|value| _ = numbers.insert(value, 0));
-    numbers.values_mut().enumerate().for_each(|(position, number)| *number = position);
-    let numbered = values.iter().map(|value| numbers[value]).collect();
-    (numbers.into_keys().collect(), numbered)
+    let mut arrivals: BTreeMap<&L, usize> = BTreeMap::new();
+    let arrival = |value| {
+        let next = arrivals.len();
+        *arrivals.entry(value).or_insert(next)
+    };
+    let mut numbered: Vec<usize> = values.iter().map(arrival).collect();
+    let mut positions = vec![0; arrivals.len()];
+    arrivals.values().enumerate().for_each(|(position, &arrival)| positions[arrival] = position);
+    numbered.iter_mut().for_each(|number| *number = positions[*number]);
+    (arrivals.into_keys().collect(), numbered)
 }
 
 impl Targets {

@@ -8,6 +8,8 @@ use phonara_core::{
 };
 use phonara_math::{Scratch, parallel};
 
+use crate::mixture::joint_scorer;
+use crate::scorer::Scorer;
 use crate::{Covariance, Gmm, Mixture};
 
 /// Classifies rows, or sequences by their mean frame log-density, with one mixture a class.
@@ -110,14 +112,8 @@ impl GmmClassifier {
             );
         }
         let log_priors = samples.priors().iter().map(|prior| prior.ln()).collect();
-        Ok((
-            GmmModel {
-                scaler,
-                mixtures: fits.into_iter().map(|(mixture, _)| mixture).collect(),
-                log_priors,
-            },
-            report,
-        ))
+        let mixtures = fits.into_iter().map(|(mixture, _)| mixture).collect();
+        Ok((GmmModel::new(scaler, mixtures, log_priors)?, report))
     }
 
     fn calibrated<K: Kind>(
@@ -175,9 +171,15 @@ pub struct GmmModel {
     scaler: Scaler,
     mixtures: Vec<Mixture>,
     log_priors: Vec<f64>,
+    /// All mixtures at once, so that a row's terms are formed once.
+    joint: Scorer,
 }
 
 impl GmmModel {
+    fn new(scaler: Scaler, mixtures: Vec<Mixture>, log_priors: Vec<f64>) -> Result<Self> {
+        Ok(Self { joint: joint_scorer(&mixtures, scaler.clone())?, scaler, mixtures, log_priors })
+    }
+
     /// The mixture of each class, over scaled columns.
     pub fn mixtures(&self) -> &[Mixture] {
         &self.mixtures
@@ -189,20 +191,10 @@ impl GmmModel {
         x: &Rows<'_>,
         rows: std::ops::Range<usize>,
         scratch: &mut Scratch,
-        mut emit: impl FnMut(usize, usize, f64),
+        emit: impl FnMut(usize, usize, f64),
     ) {
-        let count = rows.len();
-        let mut score = |scaled: Rows<'_>, scratch: &mut Scratch| {
-            for (class, mixture) in self.mixtures.iter().enumerate() {
-                mixture.scorer.log_densities(&scaled, 0..count, scratch, |row, density| {
-                    emit(row, class, density)
-                });
-            }
-        };
-        phonara_core::either_precision!(phonara_core::in_precision_of!(x, T => self.scaler.read::<T>(x, rows, scratch)), scaled => {
-            score(scaled.view().into(), scratch);
-            scratch.give(scaled);
-        });
+        let sizes = self.mixtures.iter().map(|mixture| mixture.weights().len());
+        self.joint.log_densities(x, rows, sizes, scratch, emit);
     }
 }
 
@@ -261,9 +253,7 @@ impl Persist for GmmModel {
         part.require_kind("gmm")?;
         let (scaler, mixtures): (Scaler, Vec<Mixture>) =
             (part.part("scaler")?, part.part("mixtures")?);
-        if mixtures.iter().any(|mixture| mixture.means().ncols() != scaler.width()) {
-            return Err(Error::model("the mixtures differ in width"));
-        }
-        Ok(Self { log_priors: part.vector("log_priors", Some(mixtures.len()))?, scaler, mixtures })
+        let log_priors = part.vector("log_priors", Some(mixtures.len()))?;
+        Self::new(scaler, mixtures, log_priors).map_err(Error::model)
     }
 }

@@ -170,7 +170,12 @@ impl Gmm {
     }
 
     /// The statistics of k-means clusters of a sample of the rows.
-    fn clustered(&self, x: &Rows<'_>, weights: &[f64], context: &Context<'_>) -> Result<Statistics> {
+    fn clustered(
+        &self,
+        x: &Rows<'_>,
+        weights: &[f64],
+        context: &Context<'_>,
+    ) -> Result<Statistics> {
         let generator = &mut generator(self.seed, 0);
         let usable: Vec<usize> = (0..x.nrows()).filter(|&row| weights[row] > 0.0).collect();
         let chosen =

@@ -211,9 +211,13 @@ impl Chain {
     fn log_densities(&self, rows: &Rows<'_>, scratch: &mut Scratch) -> Matrix<f64> {
         let mut densities = Matrix::zeros(rows.nrows(), self.states.len());
         for (state, mixture) in self.states.iter().enumerate() {
-            mixture.scorer.log_densities(rows, 0..rows.nrows(), scratch, |row, density| {
-                densities[(row, state)] = density
-            });
+            mixture.scorer.log_densities(
+                rows,
+                0..rows.nrows(),
+                [mixture.weights().len()].into_iter(),
+                scratch,
+                |row, _, density| densities[(row, state)] = density,
+            );
         }
         densities
     }

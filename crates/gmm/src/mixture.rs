@@ -77,17 +77,9 @@ impl Mixture {
             .iter_rows()
             .zip(&weights)
             .for_each(|(mean, &weight)| phonara_math::add_scaled(&mut centre, weight, mean));
-        let (mut natural, mut cancellation) = (Matrix::zeros(weights.len(), terms.count()), 0.0f64);
-        for (k, target) in natural.iter_rows_mut().enumerate() {
-            let mean: Vec<f64> =
-                means.row(k).iter().zip(&centre).map(|(mean, centre)| mean - centre).collect();
-            let size = natural_parameters(terms, weights[k], &mean, covariances.row(k), target)
-                .ok_or_else(|| {
-                    Error::data(format!("the covariance of component {k} is not positive definite"))
-                })?;
-            cancellation = cancellation.max(size);
-        }
-        let scorer = Scorer::new(terms, Scaler::shifting(centre), natural, cancellation);
+        let components = (0..weights.len()).map(|k| (weights[k], means.row(k), covariances.row(k)));
+        let scorer =
+            scorer_of(terms, &centre, components.collect(), Scaler::shifting(centre.clone()))?;
         Ok(Self { covariance, weights, means, covariances, scorer })
     }
 
@@ -137,7 +129,13 @@ impl Mixture {
         let rows = self.checked(x)?;
         let mut densities = vec![0.0; rows.nrows()];
         Workspace::threaded().for_each_block(&mut densities, 1, |block, target, scratch| {
-            self.scorer.log_densities(&rows, block, scratch, |i, density| target[i] = density);
+            self.scorer.log_densities(
+                &rows,
+                block,
+                [self.weights.len()].into_iter(),
+                scratch,
+                |i, _, density| target[i] = density,
+            );
         });
         Ok(densities)
     }
@@ -181,6 +179,47 @@ impl Mixture {
         }
         (rows, components)
     }
+}
+
+/// A weight, a mean and a covariance.
+type Component<'a> = (f64, &'a [f64], &'a [f64]);
+
+/// The scorer of rows from which `scaler` has taken `centre`.
+fn scorer_of(
+    terms: Terms,
+    centre: &[f64],
+    components: Vec<Component<'_>>,
+    scaler: Scaler,
+) -> Result<Scorer> {
+    let (mut natural, mut cancellation) = (Matrix::zeros(components.len(), terms.count()), 0.0f64);
+    for (k, (target, (weight, mean, covariance))) in
+        natural.iter_rows_mut().zip(components).enumerate()
+    {
+        let mean: Vec<f64> = mean.iter().zip(centre).map(|(mean, centre)| mean - centre).collect();
+        let size =
+            natural_parameters(terms, weight, &mean, covariance, target).ok_or_else(|| {
+                Error::data(format!("the covariance of component {k} is not positive definite"))
+            })?;
+        cancellation = cancellation.max(size);
+    }
+    Ok(Scorer::new(terms, scaler, natural, cancellation))
+}
+
+/// The components of several mixtures of one shape, end to end, for rows that `scaler` centres.
+pub(crate) fn joint_scorer(mixtures: &[Mixture], scaler: Scaler) -> Result<Scorer> {
+    let (covariance, width) =
+        (mixtures.first().map(Mixture::covariance).unwrap_or_default(), scaler.width());
+    if mixtures
+        .iter()
+        .any(|mixture| (mixture.covariance, mixture.means.ncols()) != (covariance, width))
+    {
+        return Err(Error::model("the mixtures differ in shape"));
+    }
+    let components = mixtures.iter().flat_map(|mixture| {
+        (0..mixture.weights.len())
+            .map(|k| (mixture.weights[k], mixture.means.row(k), mixture.covariances.row(k)))
+    });
+    scorer_of(covariance.terms(width), &vec![0.0; width], components.collect(), scaler)
 }
 
 /// Writes θ such that `ln(weight · N(x)) = θ · [1, x, products of x]`, and returns roughly how

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use phonara_core::{Context, Result, Rows, Scaler, require};
+use phonara_core::{ByPrecision, Context, Result, Rows, Scaler, either_precision, require};
 use phonara_math::{
     Matrix, Real, Scratch, View, add_product, parallel, product, softmax_columns, transpose,
     vectorized,
@@ -10,6 +10,8 @@ use phonara_math::{
 
 /// Rows scored together.
 pub(crate) const TILE: usize = 96;
+/// Rows whose densities are found together.
+const BLOCK: usize = 64;
 /// Where the terms of a log-density are larger than this, `f32` would lose its digits to their
 /// cancellation. That takes a narrow component far from the others.
 const SINGLE_PRECISION_LIMIT: f64 = 2e4;
@@ -55,7 +57,7 @@ impl Terms {
     ) -> Matrix<T> {
         let count = rows.len();
         let mut tile = scratch.take::<T>(self.count(), count);
-        let centred = centre.read::<T>(x, rows, scratch);
+        let centred = centre.read_range::<T>(x, rows, scratch);
         tile.row_mut(0).fill(T::one());
         transpose(centred.as_slice(), self.width, &mut tile.as_mut_slice()[count..], count);
         scratch.give(centred);
@@ -153,28 +155,33 @@ impl Scorer {
         scratch.give(tile);
     }
 
-    /// Calls `emit` with the position among `rows` and the log-density of each.
+    /// Calls `emit` with the position among `rows`, the mixture and its log-density, for mixtures
+    /// whose components follow each other in runs of these `sizes`.
     pub(crate) fn log_densities(
         &self,
         x: &Rows<'_>,
         rows: Range<usize>,
+        sizes: impl Iterator<Item = usize> + Clone,
         scratch: &mut Scratch,
-        mut emit: impl FnMut(usize, f64),
+        mut emit: impl FnMut(usize, usize, f64),
     ) {
-        fn each<T: Real>(first: usize, densities: &[T], emit: &mut impl FnMut(usize, f64)) {
-            (first..).zip(densities).for_each(|(i, density)| emit(i, density.wide()));
-        }
-        for tile in parallel::blocks(rows.len(), TILE) {
-            let part = rows.start + tile.start..rows.start + tile.end;
-            match self.single_for(x) {
-                Some(single) => self.with_posteriors(single, x, part, scratch, |_, _, d| {
-                    each(tile.start, d, &mut emit)
-                }),
-                None => self.with_posteriors(&self.double, x, part, scratch, |_, _, d| {
-                    each(tile.start, d, &mut emit)
-                }),
+        let coefficients =
+            self.single_for(x).map_or(ByPrecision::Double(&self.double), ByPrecision::Single);
+        either_precision!(coefficients, coefficients => for part in parallel::blocks(rows.len(), BLOCK) {
+            let tile = self.terms.tile(&self.centre, x, rows.start + part.start..rows.start + part.end, scratch);
+            let mut joint = scratch.take(coefficients.nrows(), part.len());
+            product(joint.view_mut(), coefficients.view(), tile.view());
+            let (mut rest, densities) = (joint.as_slice(), &mut [0.0; BLOCK][..part.len()]);
+            for (mixture, size) in sizes.clone().enumerate() {
+                let mut own = scratch.take(size, part.len());
+                own.as_mut_slice().copy_from_slice(rest.split_off(..size * part.len()).unwrap_or_default());
+                softmax_columns(&mut own, densities);
+                part.clone().zip(&*densities).for_each(|(row, density)| emit(row, mixture, density.wide()));
+                scratch.give(own);
             }
-        }
+            scratch.give(joint);
+            scratch.give(tile);
+        });
     }
 
     /// Calls `work` with the responsibilities of each tile of rows, one row a column.

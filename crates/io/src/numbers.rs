@@ -50,7 +50,7 @@ impl DecimalMark {
     #[inline]
     pub(crate) fn read(self, cell: &str) -> Result<f64, String> {
         if self == Self::Point
-            && let Ok(value) = cell.parse::<f64>()
+            && let Ok(value) = fast_float2::parse::<f64, _>(cell)
             && value.is_finite()
         {
             return Ok(value);

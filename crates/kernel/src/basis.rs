@@ -1,7 +1,9 @@
 //! An orthonormal basis of the functions that some landmarks span.
 
-use phonara_core::{Context, Part, Persist, Result, Rows, Scaler};
-use phonara_math::{Matrix, Real, View, ViewMut, lower_product, parallel, solve_lower};
+use phonara_core::{Context, Part, Persist, Result, Rows, Scaler, Workspace};
+use phonara_math::{
+    Matrix, Real, View, ViewMut, add_product, lower_product, parallel, solve_lower,
+};
 
 use crate::factor::Factor;
 use crate::{Kernel, KernelBlock};
@@ -29,9 +31,15 @@ impl<T: Real> Basis<T> {
     ///
     /// # Errors
     /// If the kernel overflows or is not positive.
-    pub fn new(scaler: Scaler, kernel: Kernel, landmarks: &Matrix<T>, context: &Context<'_>) -> Result<PlacedBasis<T>> {
+    pub fn new(
+        scaler: Scaler,
+        kernel: Kernel,
+        landmarks: &Matrix<T>,
+        context: &Context<'_>,
+    ) -> Result<PlacedBasis<T>> {
         let Factor { kept, lower } = Factor::new(&kernel, landmarks, context)?;
-        let whitening = invert_lower(lower.view().rows(0..kept.len()).columns(0..kept.len()), context)?;
+        let whitening =
+            invert_lower(lower.view().rows(0..kept.len()).columns(0..kept.len()), context)?;
         let block = KernelBlock::new(kernel, landmarks.select_rows(&kept));
         Ok((Self { scaler, block, whitening }, kept))
     }
@@ -52,8 +60,12 @@ impl<T: Real> Basis<T> {
         self.whitening.nrows()
     }
 
-    pub(crate) fn features(&self, x: &Rows<'_>) -> Result<Matrix<T>> {
-        self.scaler.map_blocks(x, self.rank(), |rows, target, scratch| {
+    pub(crate) fn features(
+        &self,
+        x: &Rows<'_>,
+        workspace: &mut Workspace,
+    ) -> Result<Rows<'static>> {
+        self.scaler.map_blocks(x, self.rank(), workspace, |rows, target, scratch| {
             let tile = self.block.tile(rows.view(), scratch);
             lower_product(
                 ViewMut::row_major(target, rows.nrows(), self.rank()).t(),
@@ -70,14 +82,29 @@ fn invert_lower<T: Real>(lower: View<'_, f64>, context: &Context<'_>) -> Result<
     let size = lower.nrows();
     let mut inverse = Matrix::zeros(size, size);
     let solve = |columns: std::ops::Range<usize>, _: &mut _| {
-        context.proceed()?;
-        let below = columns.start..size;
-        let mut strip = Matrix::from_fn(below.len(), columns.len(), |i, j| f64::from(i == j));
-        solve_lower(lower.rows(below.clone()).columns(below.clone()), strip.view_mut());
+        let (below, width) = (columns.start..size, columns.len());
+        let lower = lower.rows(below.clone()).columns(below.clone());
+        let mut strip = Matrix::from_fn(below.len(), width, |i, j| f64::from(i == j));
+        for rows in parallel::blocks(below.len(), 512) {
+            context.proceed()?;
+            let (known, open) =
+                strip.as_mut_slice()[..rows.end * width].split_at_mut(rows.start * width);
+            let (panel, known) =
+                (lower.rows(rows.clone()), View::row_major(known, rows.start, width));
+            add_product(
+                ViewMut::row_major(open, rows.len(), width),
+                -1.0,
+                panel.columns(0..rows.start),
+                known,
+            );
+            solve_lower(panel.columns(rows.clone()), ViewMut::row_major(open, rows.len(), width));
+        }
         Ok((below, columns, strip.cast::<T>()))
     };
-    parallel::try_reduce(parallel::blocks(size, 128), solve, |solved: Result<_>| {
-        solved.map(|(rows, columns, strip)| inverse.view_mut().rows(rows).columns(columns).copy_from(strip.view()))
+    parallel::try_reduce(parallel::blocks(size, 192), solve, |solved: Result<_>| {
+        solved.map(|(rows, columns, strip)| {
+            inverse.view_mut().rows(rows).columns(columns).copy_from(strip.view())
+        })
     })?;
     Ok(inverse)
 }
@@ -99,4 +126,3 @@ impl<T: Real> Persist for Basis<T> {
         Ok(Self { scaler, block, whitening: part.matrix("whitening", Some(rank), Some(rank))? })
     }
 }
-

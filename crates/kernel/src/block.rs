@@ -1,7 +1,9 @@
 //! Kernel values between fixed landmarks and blocks of rows.
 
 use phonara_core::{Error, Part, Persist, Result};
-use phonara_math::{Matrix, Real, Scratch, View, ViewMut, dot, exp, parallel, product, vectorized};
+use phonara_math::{
+    Matrix, Real, Scratch, View, ViewMut, dot, exp, parallel, positive_part, product, vectorized,
+};
 
 use crate::Kernel;
 
@@ -60,8 +62,7 @@ impl<T: Real> KernelBlock<T> {
         match self.kernel {
             Kernel::Rbf { .. } => {
                 // Rounding can make the squared distance between close rows negative.
-                let cap =
-                    |value: &mut T| *value = if *value > T::zero() { T::zero() } else { *value };
+                let cap = |value: &mut T| *value = -positive_part(-*value);
                 for chunk in target.chunks_mut(2048) {
                     vectorized(
                         #[inline(always)]

@@ -63,8 +63,7 @@ impl<T: Real> Term<T> {
         parallel::blocks(used.len(), TERM_LANDMARKS).map(term).collect()
     }
 
-    fn add_to(&self, totals: &mut Matrix<T>, x: &Matrix<T>, scratch: &mut Scratch) {
-        let mut values = scratch.take::<T>(self.functions.len(), x.nrows());
+    fn write(&self, values: &mut Matrix<T>, x: &Matrix<T>, scratch: &mut Scratch) {
         match &self.block {
             Some(block) => {
                 let tile = block.tile(x.view(), scratch);
@@ -72,6 +71,20 @@ impl<T: Real> Term<T> {
                 scratch.give(tile);
             }
             None => product(values.view_mut(), self.weights.view(), x.t()),
+        }
+    }
+
+    fn add_to(&self, totals: &mut Matrix<T>, x: &Matrix<T>, scratch: &mut Scratch) {
+        let mut values = scratch.take::<T>(self.functions.len(), x.nrows());
+        self.write(&mut values, x, scratch);
+        if x.nrows() == 1 {
+            let totals = totals.as_mut_slice();
+            values
+                .as_slice()
+                .iter()
+                .zip(&self.functions)
+                .for_each(|(&value, &function)| totals[function] += value);
+            return scratch.give(values);
         }
         vectorized(
             #[inline(always)]
@@ -119,14 +132,7 @@ impl<T: Real> Expansion<T> {
     ) -> Result<()> {
         x.require_width(self.scaler.width())?;
         workspace.for_each_block(output, width, |rows, output, scratch| {
-            let mut totals = scratch.take::<T>(self.outputs(), rows.len());
-            totals.as_mut_slice().fill(T::zero());
-            let scaled = self.scaler.read::<T>(x, rows, scratch);
-            let points = self.metric.as_ref().map(|metric| metric.apply(&scaled, scratch));
-            self.terms.iter().for_each(|term| {
-                term.add_to(&mut totals, points.as_ref().unwrap_or(&scaled), scratch)
-            });
-            points.into_iter().for_each(|points| scratch.give(points));
+            let totals = self.sums(x, rows, scratch);
             totals.widen_columns_into(output, width);
             vectorized(
                 #[inline(always)]
@@ -138,10 +144,46 @@ impl<T: Real> Expansion<T> {
                     }
                 },
             );
-            scratch.give(scaled);
             scratch.give(totals);
         });
         Ok(())
+    }
+
+    /// Writes the functions' values to the leading rows of `tile`, one row of `x` a column.
+    ///
+    /// # Errors
+    /// If `x` has the wrong number of columns.
+    pub fn evaluate_columns(
+        &self,
+        x: &Rows<'_>,
+        tile: &mut Matrix<f64>,
+        scratch: &mut Scratch,
+    ) -> Result<()> {
+        x.require_width(self.scaler.width())?;
+        let totals = self.sums(x, 0..x.nrows(), scratch);
+        totals.shift_rows_into(&self.intercepts, tile);
+        scratch.give(totals);
+        Ok(())
+    }
+
+    /// The functions without their intercepts, one row of `x` a column.
+    fn sums(&self, x: &Rows<'_>, rows: Range<usize>, scratch: &mut Scratch) -> Matrix<T> {
+        let mut totals = scratch.take::<T>(self.outputs(), rows.len());
+        let scaled = self.scaler.read_range::<T>(x, rows, scratch);
+        let mapped = self.metric.as_ref().map(|metric| metric.apply(&scaled, scratch));
+        let points = mapped.as_ref().unwrap_or(&scaled);
+        match &self.terms[..] {
+            [only] if only.functions.iter().copied().eq(0..self.outputs()) => {
+                only.write(&mut totals, points, scratch)
+            }
+            terms => {
+                totals.as_mut_slice().fill(T::zero());
+                terms.iter().for_each(|term| term.add_to(&mut totals, points, scratch));
+            }
+        }
+        mapped.into_iter().for_each(|points| scratch.give(points));
+        scratch.give(scaled);
+        totals
     }
 }
 

@@ -92,7 +92,13 @@ impl Candidates<'_> {
             Selection::KMeans => {
                 let rows = subset(rows, count * ROWS_PER_CENTRE, generator);
                 let points = self.scaler.gather::<T>(self.x, rows.iter().copied());
-                kmeans::refine(&points, |i| self.y.weights[rows[i]], &mut landmarks, KMEANS_ROUNDS, || context.proceed())?;
+                kmeans::refine(
+                    &points,
+                    |i| self.y.weights[rows[i]],
+                    &mut landmarks,
+                    KMEANS_ROUNDS,
+                    || context.proceed(),
+                )?;
             }
             Selection::Entropy => landmarks = self.spread(landmarks, rows, generator, context)?,
             Selection::Random | Selection::PerClassMap | Selection::Learned => {}

@@ -9,10 +9,10 @@ mod landmarks;
 mod metric;
 mod nystrom;
 
+pub use basis::{Basis, PlacedBasis};
 pub use block::KernelBlock;
 pub use expansion::{Expansion, Term};
 pub use function::{CustomKernel, Kernel};
 pub use landmarks::Selection;
 pub use metric::Metric;
-pub use basis::{Basis, PlacedBasis};
 pub use nystrom::{Nystrom, NystromMap};

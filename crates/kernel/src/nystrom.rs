@@ -2,10 +2,10 @@
 
 use phonara_core::{
     ByPrecision, Context, Error, Kind, Part, Persist, Result, Row, Rows, Scaler, Targets,
-    Transform, Transformer, either_precision, in_precision_of, require,
+    Transform, Transformer, Workspace, either_precision, in_precision_of, require,
 };
-use phonara_math::{Matrix, Real, parallel};
 use phonara_math::random::{generator, subset};
+use phonara_math::{Matrix, Real, parallel};
 
 use crate::landmarks::Candidates;
 use crate::{Basis, Kernel, KernelBlock, PlacedBasis, Selection};
@@ -164,7 +164,15 @@ impl Transform<Row> for NystromMap {
     type Output = Row;
 
     fn apply<'a>(&self, x: <Row as Kind>::Batch<'a>, _: &Context<'_>) -> Result<Rows<'a>> {
-        either_precision!(&self.0, basis => Ok(basis.features(&x)?.into()))
+        self.apply_in(x, &mut Workspace::threaded())
+    }
+
+    fn apply_in<'a>(
+        &self,
+        x: <Row as Kind>::Batch<'a>,
+        workspace: &mut Workspace,
+    ) -> Result<Rows<'a>> {
+        either_precision!(&self.0, basis => basis.features(&x, workspace))
     }
 }
 

@@ -30,7 +30,8 @@ impl<T: Real> PooledFit<'_, T> {
     ) -> Result<(Vec<T>, f64, Report)> {
         let involved = self.pools.iter().enumerate().filter(|(class, _)| contest.involves(*class));
         let landmarks = Matrix::stack(x.ncols(), involved.map(|(_, pool)| pool));
-        let (basis, kept) = Basis::new(self.scaler.clone(), self.kernel.clone(), &landmarks, context)?;
+        let (basis, kept) =
+            Basis::new(self.scaler.clone(), self.kernel.clone(), &landmarks, context)?;
         let (map, (samples, targets)) = (FeatureMap::Nystrom(basis), contest.restrict(y));
         let (parameters, report) =
             self.training.solve(&map, &x.select(&samples), &targets, self.penalty, context)?;

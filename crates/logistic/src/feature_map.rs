@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use phonara_core::Scaler;
 use phonara_kernel::{Basis, Expansion, KernelBlock, Term};
-use phonara_math::{Matrix, Real, Scratch, View, ViewMut, lower_product, parallel, product, transpose};
+use phonara_math::{
+    Matrix, Real, Scratch, View, ViewMut, lower_product, parallel, product, transpose,
+};
 
 /// Rows first become a tile of raw values, which all outputs share. An output's features are a
 /// linear function of those, and are rarely formed: its weights are mapped to the tile instead.
@@ -66,7 +68,9 @@ impl<T: Real> FeatureMap<T> {
     /// A map of the first `width` features alone, if those are cheaper to compute.
     pub(crate) fn leading(&self, width: usize) -> Option<Self> {
         match self {
-            Self::Nystrom(basis) if width < basis.rank() => Some(Self::Nystrom(basis.leading(width))),
+            Self::Nystrom(basis) if width < basis.rank() => {
+                Some(Self::Nystrom(basis.leading(width)))
+            }
             _ => None,
         }
     }
@@ -122,7 +126,10 @@ impl<T: Real> FeatureMap<T> {
         match self {
             Self::Nystrom(basis) => by_strips(&mut mapped, |strip| {
                 let below = strip.start..basis.rank();
-                weights.view().columns(below.clone()).times(basis.whitening.view().rows(below).columns(strip))
+                weights
+                    .view()
+                    .columns(below.clone())
+                    .times(basis.whitening.view().rows(below).columns(strip))
             }),
             Self::PerClass { bases, .. } => {
                 for (output, (basis, places)) in bases.iter().enumerate().take(weights.nrows()) {
@@ -151,7 +158,10 @@ impl<T: Real> FeatureMap<T> {
                 let gradient = gradient.cast();
                 by_strips(&mut mapped, |strip| {
                     let above = 0..strip.end;
-                    gradient.view().columns(above.clone()).times(basis.whitening.t().rows(above).columns(strip))
+                    gradient
+                        .view()
+                        .columns(above.clone())
+                        .times(basis.whitening.t().rows(above).columns(strip))
                 });
             }
             Self::PerClass { bases, .. } => {

@@ -1,7 +1,7 @@
 //! The fitted model.
 
 use phonara_core::{
-    ByPrecision, Model, Part, Persist, Result, Row, Rows, Workspace, either_precision,
+    ByPrecision, Matrix, Model, Part, Persist, Result, Row, Rows, Workspace, either_precision,
 };
 use phonara_kernel::Expansion;
 
@@ -21,6 +21,16 @@ impl Model<Row> for LogisticModel {
     fn scores(&self, x: Rows<'_>, scores: &mut [f64], workspace: &mut Workspace) -> Result<()> {
         scores.chunks_mut(self.class_count).for_each(|row| row[self.class_count - 1] = 0.0);
         either_precision!(&self.expansion, expansion => expansion.evaluate(&x, scores, self.class_count, workspace))
+    }
+
+    fn score_columns(
+        &self,
+        x: Rows<'_>,
+        tile: &mut Matrix<f64>,
+        workspace: &mut Workspace,
+    ) -> Result<()> {
+        tile.row_mut(self.class_count - 1).fill(0.0);
+        either_precision!(&self.expansion, expansion => expansion.evaluate_columns(&x, tile, workspace.scratch()))
     }
 }
 

@@ -122,7 +122,8 @@ fn likelihood_hessian<T: Real>(
             Matrix::zeros(rows.len(), if outputs.len() > 1 { outputs.len() * size } else { 0 });
         for (k, output) in outputs.clone().enumerate() {
             if k == 0 || !objective.design.map.is_shared() {
-                objective.design.features(objective.design.map,
+                objective.design.features(
+                    objective.design.map,
                     output,
                     &rows.clone().collect::<Vec<_>>(),
                     &mut features,

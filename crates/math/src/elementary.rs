@@ -9,7 +9,7 @@ use crate::Real;
 use crate::simd::{Vector, level, map};
 
 /// What the approximations need to know about a floating-point format.
-trait Format: SimdFloatElement + Real {
+pub(crate) trait Format: SimdFloatElement + Real {
     const FRACTION_BITS: u32;
     const BIAS: f64;
     const EXP_DEGREE: usize;
@@ -52,16 +52,23 @@ fn splat<T: Format, S: Simd>(simd: S, value: f64) -> Vector<T, S> {
 
 /// eˣ = 2ⁿ · eʳ, with n = round(x / ln 2) and a Taylor polynomial for the small remainder r.
 #[inline(always)]
-fn exp_lanes<T: Format, S: Simd>(simd: S, x: Vector<T, S>) -> Vector<T, S> {
+pub(crate) fn exp_lanes<T: Format, S: Simd>(simd: S, x: Vector<T, S>) -> Vector<T, S> {
     // Adding this rounds to an integer and leaves the biased exponent in the low bits.
     let rounder = splat::<T, S>(simd, 1.5 * (1u64 << T::FRACTION_BITS) as f64 + T::BIAS);
     let shifted = x.mul_add(splat::<T, S>(simd, LOG2_E), rounder);
     let n = shifted - rounder;
     let r = n.mul_add(splat::<T, S>(simd, -T::LN_2_PARTS.0), x);
     let r = n.mul_add(splat::<T, S>(simd, -T::LN_2_PARTS.1), r);
-    let mut series = splat::<T, S>(simd, TAYLOR[T::EXP_DEGREE]);
-    for &term in TAYLOR[..T::EXP_DEGREE].iter().rev() {
-        series = series.mul_add(r, splat::<T, S>(simd, term));
+    // Pairs of terms make a short chain of dependent steps, whose latency would otherwise set the pace.
+    let term = |k: usize| splat::<T, S>(simd, TAYLOR[k]);
+    let (square, pair) = (r * r, |k: usize| term(k + 1).mul_add(r, term(k)));
+    let fourth = square * square;
+    let mut series = term(T::EXP_DEGREE);
+    if T::EXP_DEGREE % 4 == 2 {
+        series = series.mul_add(square, pair(T::EXP_DEGREE - 2));
+    }
+    for k in (0..T::EXP_DEGREE / 4).rev() {
+        series = series.mul_add(fourth, pair(4 * k + 2).mul_add(square, pair(4 * k)));
     }
     let value = series * Vector::<T, S>::from_bits(shifted.to_bits() << T::FRACTION_BITS);
     let limit = T::BIAS * LN_2;
@@ -106,4 +113,11 @@ per_precision! {
     pub fn ln(values: &mut [T]) {
         dispatch!(level(), simd => map(simd, values, #[inline(always)] |x| ln_lanes::<T, _>(simd, x)));
     }
+}
+
+/// `max(0, value)`, with NaN kept. A comparison would compile to a masked store, which takes many
+/// times as long on some processors.
+#[inline(always)]
+pub fn positive_part<T: Real>(value: T) -> T {
+    (value + value.abs()) * T::of(0.5)
 }

@@ -22,8 +22,9 @@ pub fn assign<T: Real>(points: View<'_, T>, centres: &Matrix<T>) -> Vec<usize> {
                     let half_norm = half_norms[centre];
                     for ((best, nearest), &inner) in best.iter_mut().zip(&mut nearest).zip(row) {
                         let closer = half_norm - inner < *best;
-                        *nearest = if closer { centre as u32 } else { *nearest };
-                        *best = if closer { half_norm - inner } else { *best };
+                        // Centres ascend, so a maximum does for a conditional store, which is slow.
+                        *nearest = (*nearest).max(u32::from(closer) * centre as u32);
+                        *best = best.min(half_norm - inner);
                     }
                 }
             },

@@ -26,7 +26,7 @@ mod view;
 #[cfg(test)]
 mod tests;
 
-pub use elementary::{exp, ln};
+pub use elementary::{exp, ln, positive_part};
 pub use factor::{
     cholesky, cholesky_in_place, pivoted_cholesky, solve_lower, solve_lower_transposed,
     symmetric_eigen,
@@ -38,7 +38,9 @@ pub use product::{add_gram, add_product, lower_product, product};
 pub use real::Real;
 pub use scratch::Scratch;
 pub use simd::vectorized;
-pub use softmax::{argmax, log_softmax, log_sum_exp, softmax, softmax_columns};
+pub use softmax::{
+    argmax, log_softmax, log_sum_exp, softmax, softmax_columns, softmax_columns_into,
+};
 pub use transpose::transpose;
 pub use vector::{add_scaled, all_finite, dot, largest_of, sum};
 pub use view::{View, ViewMut};

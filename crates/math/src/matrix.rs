@@ -203,6 +203,22 @@ impl<T: Real> Matrix<T> {
         crate::transpose(self.as_slice(), self.columns, target, width);
     }
 
+    /// Writes each row plus its offset, or as it is if it has none, to the same row of `target`.
+    pub fn shift_rows_into<U: Real>(&self, offsets: &[f64], target: &mut Matrix<U>) {
+        crate::vectorized(
+            #[inline(always)]
+            || {
+                for (i, (row, target)) in self.iter_rows().zip(target.iter_rows_mut()).enumerate() {
+                    let offset = offsets.get(i).copied().unwrap_or(0.0);
+                    target
+                        .iter_mut()
+                        .zip(row)
+                        .for_each(|(target, value)| *target = U::of(value.wide() + offset));
+                }
+            },
+        );
+    }
+
     /// Subtracts its mean from each column from `first` on.
     pub fn center_columns(&mut self, first: usize) {
         let (mut mean, share) =

@@ -4,14 +4,49 @@ use faer::linalg::matmul::triangular::BlockStructure::{Rectangular, TriangularLo
 use faer::linalg::matmul::{matmul, triangular};
 use faer::{Accum, Par};
 
-use crate::{View, ViewMut};
+use crate::{Real, View, ViewMut, vectorized};
+
+/// Multiplies very short rows by one column, and says whether the shapes were such. faer would
+/// spend most of that time on reducing a nearly empty vector for each row.
+fn short_products<T: Real>(target: ViewMut<'_, T>, rows: View<'_, T>, column: View<'_, T>) -> bool {
+    fn each<T: Real, const N: usize>(target: &mut [T], rows: &[T], column: View<'_, T>) {
+        let factors: [T; N] = std::array::from_fn(|j| column.at(j, 0));
+        vectorized(
+            #[inline(always)]
+            || {
+                for (target, row) in target.iter_mut().zip(rows.as_chunks::<N>().0) {
+                    *target =
+                        (1..N).fold(row[0] * factors[0], |total, j| total + row[j] * factors[j]);
+                }
+            },
+        );
+    }
+    let all = [
+        each::<T, 1>,
+        each::<T, 2>,
+        each::<T, 3>,
+        each::<T, 4>,
+        each::<T, 5>,
+        each::<T, 6>,
+        each::<T, 7>,
+        each::<T, 8>,
+    ];
+    let Some(each) = all.get(rows.ncols().wrapping_sub(1)).filter(|_| column.ncols() == 1) else {
+        return false;
+    };
+    let operands = target.0.col_mut(0).try_as_col_major_mut().zip(rows.contiguous_values());
+    operands.map(|(target, rows)| each(target.as_slice_mut(), rows, column)).is_some()
+}
 
 per_precision! {
     trait Products;
 
     /// `target = a · b`.
     pub fn product(target: ViewMut<'_, T>, a: View<'_, T>, b: View<'_, T>) {
-        matmul(target.0, Accum::Replace, a.0, b.0, 1.0, Par::Seq);
+        let mut target = target;
+        if !short_products(ViewMut(target.0.as_mut()), a, b) && !short_products(ViewMut(target.0.as_mut()).t(), b.t(), a.t()) {
+            matmul(target.0, Accum::Replace, a.0, b.0, 1.0, Par::Seq);
+        }
     }
 
     /// `target += factor · a · b`.

@@ -154,6 +154,13 @@ fn importance_samples_keep_the_total_weight() {
 fn kmeans_finds_weighted_cluster_means() {
     let points = Matrix::from_vec(4, 1, vec![0.0, 1.0, 10.0, 14.0]);
     let mut centres = Matrix::from_vec(3, 1, vec![0.0, 1.0, 99.0]);
-    kmeans::refine(&points, |i| if i == 3 { 3.0 } else { 1.0 }, &mut centres, 10, || Ok::<_, ()>(())).unwrap();
+    kmeans::refine(
+        &points,
+        |i| if i == 3 { 3.0 } else { 1.0 },
+        &mut centres,
+        10,
+        || Ok::<_, ()>(()),
+    )
+    .unwrap();
     assert_eq!(centres.as_slice(), [0.5, 13.0, 99.0]);
 }

@@ -28,10 +28,15 @@ per_precision! {
     /// The position and value of the first largest of some values, none of which is NaN.
     pub fn largest(values: &[T]) -> (usize, T) {
         const LANES: usize = 32;
+        if values.len() <= LANES {
+            let best = crate::argmax(values);
+            return (best, values.get(best).copied().unwrap_or(T::NEG_INFINITY));
+        }
         vectorized(#[inline(always)] || {
             let (chunks, tail) = values.as_chunks::<LANES>();
             let larger = |a: T, b: T| if b > a { b } else { a };
             let lanes = chunks.iter().fold([T::NEG_INFINITY; LANES], |lanes, chunk| std::array::from_fn(|k| larger(lanes[k], chunk[k])));
+            let lanes: [T; 8] = std::array::from_fn(|k| larger(larger(lanes[k], lanes[k + 8]), larger(lanes[k + 16], lanes[k + 24])));
             let best = lanes.iter().chain(tail).copied().fold(T::NEG_INFINITY, larger);
             let lacks = |chunk: &&[T; LANES]| chunk.iter().fold(true, |lacks, &value| lacks & (value != best));
             let skipped = LANES * chunks.iter().take_while(lacks).count();
@@ -56,8 +61,18 @@ pub fn largest_of<T: crate::Real, const N: usize>(
         #[inline(always)]
         || {
             let inputs = inputs.map(|input| &input[..work.len()]);
-            for (i, target) in work.iter_mut().enumerate() {
-                *target = score(std::array::from_fn(|k| inputs[k][i]));
+            // Fixed groups keep short inputs, and the ends of long ones, in vectors too.
+            const GROUP: usize = 8;
+            let (groups, tail) = work.as_chunks_mut::<GROUP>();
+            let parts = inputs.map(|input| input.as_chunks::<GROUP>());
+            for (g, group) in groups.iter_mut().enumerate() {
+                let values: [[T; GROUP]; N] = std::array::from_fn(|k| parts[k].0[g]);
+                for (i, target) in group.iter_mut().enumerate() {
+                    *target = score(std::array::from_fn(|k| values[k][i]));
+                }
+            }
+            for (i, target) in tail.iter_mut().enumerate() {
+                *target = score(std::array::from_fn(|k| parts[k].1[i]));
             }
         },
     );

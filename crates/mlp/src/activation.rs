@@ -1,6 +1,6 @@
 //! The non-linearity of hidden units.
 
-use phonara_math::{Real, exp, vectorized};
+use phonara_math::{Real, exp, positive_part, vectorized};
 use serde::{Deserialize, Serialize};
 
 /// What a hidden unit does with its sum.
@@ -41,7 +41,7 @@ impl Activation {
     pub(crate) fn apply<T: Real>(self, values: &mut [T]) {
         // tanh z is 2·sigmoid(2z) − 1.
         let (stretch, shift) = match self {
-            Self::Relu => return each(values, |z| if z < T::zero() { T::zero() } else { z }),
+            Self::Relu => return each(values, positive_part),
             Self::Sigmoid => (T::one(), T::zero()),
             Self::Tanh => (T::of(2.0), T::one()),
         };

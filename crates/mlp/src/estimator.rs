@@ -274,12 +274,30 @@ impl Model<Row> for MlpModel {
     fn scores(&self, x: Rows<'_>, scores: &mut [f64], workspace: &mut Workspace) -> Result<()> {
         x.require_width(self.scaler.width())?;
         either_precision!(&self.network, network => workspace.for_each_block(scores, network.outputs(), |rows, scores, scratch| {
-            let inputs = self.scaler.read(&x, rows, scratch);
+            let inputs = self.scaler.read_range(&x, rows, scratch);
             let sums = network.forward(&inputs, scratch);
             sums.widen_columns_into(scores, network.outputs());
             scratch.give(sums);
             scratch.give(inputs);
         }));
+        Ok(())
+    }
+
+    fn score_columns(
+        &self,
+        x: Rows<'_>,
+        tile: &mut Matrix<f64>,
+        workspace: &mut Workspace,
+    ) -> Result<()> {
+        x.require_width(self.scaler.width())?;
+        let scratch = workspace.scratch();
+        either_precision!(&self.network, network => {
+            let inputs = self.scaler.read_range(&x, 0..x.nrows(), scratch);
+            let sums = network.forward(&inputs, scratch);
+            sums.shift_rows_into(&[], tile);
+            scratch.give(sums);
+            scratch.give(inputs);
+        });
         Ok(())
     }
 }

@@ -51,11 +51,8 @@ impl<T: Real> Dual<T> {
             let gain = |[residual, barrier, other, shared]: [T; 4]| {
                 let (gap, curvature) =
                     (highest - residual - barrier, own + other - shared - shared);
-                if gap > least_gap {
-                    gap * gap / if curvature > T::of(FLAT) { curvature } else { T::of(FLAT) }
-                } else {
-                    T::zero()
-                }
+                let gap = if gap > least_gap { gap } else { T::zero() };
+                gap * gap / if curvature > T::of(FLAT) { curvature } else { T::of(FLAT) }
             };
             let (j, best) =
                 largest_of(&mut work, [&self.residuals, &no_fall, &diagonal, kernel.row(i)], gain);

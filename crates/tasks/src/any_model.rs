@@ -1,13 +1,14 @@
 //! Loading a model without knowing its algorithm.
 
 use std::fmt;
+use std::marker::PhantomData;
 use std::path::Path;
 use std::sync::Arc;
 
 use phonara_classic::{KnnModel, LdaModel, Projection};
 use phonara_core::calibration::Tempered;
 use phonara_core::{
-    Classifier, Clip, Context, Error, Model, ModelFile, Part, Persist, Result, Row, Scaler,
+    Classifier, Clip, Error, Matrix, Model, ModelFile, Part, Persist, Result, Row, Scaler,
     Sequence, Transform, Workspace,
 };
 use phonara_coupling::Coupled;
@@ -56,15 +57,14 @@ pub enum Task {
     Table,
 }
 
-type Step = dyn for<'a> Fn(Input<'a>) -> Result<Input<'a>> + Send + Sync;
-type Scorer = dyn Fn(Input<'_>, &mut [f64], &mut Workspace) -> Result<()> + Send + Sync;
+type Step = dyn for<'a> Fn(Input<'a>, &mut Workspace) -> Result<Input<'a>> + Send + Sync;
+type Scorer = dyn Model<Input<'static>>;
 
 /// A fitted pipeline of any built-in steps. The kind of its input is checked when it predicts.
 #[derive(Clone)]
 pub struct AnyModel {
     steps: Vec<Arc<Step>>,
-    scorer: Arc<Scorer>,
-    class_count: usize,
+    scorers: Scorers,
     speakers: Option<Arc<SpeakerModel>>,
     part: Arc<Part>,
 }
@@ -73,8 +73,8 @@ fn step<K: InputKind, T: Transform<K, Output: InputKind> + Persist + 'static>(
     part: &Part,
 ) -> Result<Arc<Step>> {
     let step = T::restore(part)?;
-    Ok(Arc::new(move |input| {
-        step.apply(K::unwrap(input)?, &Context::default()).map(T::Output::wrap)
+    Ok(Arc::new(move |input, workspace| {
+        step.apply_in(K::unwrap(input)?, workspace).map(T::Output::wrap)
     }))
 }
 
@@ -94,46 +94,56 @@ fn restore_step(part: &Part) -> Result<Arc<Step>> {
         "projection" => {
             let (rows, frames) =
                 (step::<Row, Projection>(part)?, step::<Sequence, Projection>(part)?);
-            Ok(Arc::new(
-                move |input| {
-                    if matches!(input, Input::Rows(_)) { rows(input) } else { frames(input) }
-                },
-            ))
+            Ok(Arc::new(move |input, workspace| {
+                (if matches!(input, Input::Rows(_)) { &rows } else { &frames })(input, workspace)
+            }))
         }
         other => Err(unknown(other)),
     }
 }
 
-fn scorer<K: InputKind, M: Model<K> + Persist + 'static>(
-    part: &Part,
-) -> Result<(Arc<Scorer>, usize)> {
-    Ok(erased(Arc::new(M::restore(part)?)))
+/// A model of one kind of sample, which refuses the others.
+struct OfKind<K, M>(Arc<M>, PhantomData<K>);
+
+impl<K: InputKind, M: Model<K>> Model<Input<'static>> for OfKind<K, M> {
+    fn class_count(&self) -> usize {
+        self.0.class_count()
+    }
+
+    fn scores(&self, x: Input<'_>, scores: &mut [f64], workspace: &mut Workspace) -> Result<()> {
+        self.0.scores(K::unwrap(x)?, scores, workspace)
+    }
+
+    fn score_columns(
+        &self,
+        x: Input<'_>,
+        tile: &mut Matrix<f64>,
+        workspace: &mut Workspace,
+    ) -> Result<()> {
+        self.0.score_columns(K::unwrap(x)?, tile, workspace)
+    }
 }
 
-/// For a model that takes both rows and sequences.
+fn erased<K: InputKind, M: Model<K> + 'static>(model: Arc<M>) -> Arc<Scorer> {
+    Arc::new(OfKind(model, PhantomData))
+}
+
+/// The classifier as it takes rows, and as it takes anything else.
+type Scorers = [Arc<Scorer>; 2];
+
+fn scorer<K: InputKind, M: Model<K> + Persist + 'static>(part: &Part) -> Result<Scorers> {
+    let scorer = erased(Arc::new(M::restore(part)?));
+    Ok([scorer.clone(), scorer])
+}
+
 fn row_or_sequence_scorer<M: Model<Row> + Model<Sequence> + Persist + 'static>(
     part: &Part,
-) -> Result<(Arc<Scorer>, usize)> {
+) -> Result<Scorers> {
     let model = Arc::new(M::restore(part)?);
-    let ((rows, class_count), (sequences, _)) =
-        (erased::<Row, M>(model.clone()), erased::<Sequence, M>(model));
-    let either = move |input: Input<'_>, scores: &mut [f64], workspace: &mut Workspace| {
-        (if matches!(input, Input::Rows(_)) { &rows } else { &sequences })(input, scores, workspace)
-    };
-    Ok((Arc::new(either), class_count))
+    Ok([erased::<Row, M>(model.clone()), erased::<Sequence, M>(model)])
 }
 
-fn erased<K: InputKind, M: Model<K> + 'static>(model: Arc<M>) -> (Arc<Scorer>, usize) {
-    let class_count = model.class_count();
-    (
-        Arc::new(move |input, scores, workspace| {
-            model.scores(K::unwrap(input)?, scores, workspace)
-        }),
-        class_count,
-    )
-}
-
-fn restore_scorer(part: &Part) -> Result<(Arc<Scorer>, usize)> {
+fn restore_scorer(part: &Part) -> Result<Scorers> {
     match part.kind() {
         "logistic" => scorer::<Row, LogisticModel>(part),
         "svm" => scorer::<Row, SvmModel>(part),
@@ -192,7 +202,18 @@ impl AnyModel {
     /// # Errors
     /// If the input is of another kind or width than the model takes, or cannot be read.
     pub fn front_end<'a>(&self, input: Input<'a>) -> Result<Input<'a>> {
-        self.steps.iter().try_fold(input, |input, step| step(input))
+        Ok(self.prepare(input, &mut Workspace::threaded())?.0)
+    }
+
+    /// What the classifier sees, and the form of it that takes that.
+    fn prepare<'a>(
+        &self,
+        input: Input<'a>,
+        workspace: &mut Workspace,
+    ) -> Result<(Input<'a>, &Scorer)> {
+        let input = self.steps.iter().try_fold(input, |input, step| step(input, workspace))?;
+        let scorer = &*self.scorers[usize::from(!matches!(input, Input::Rows(_)))];
+        Ok((input, scorer))
     }
 
     /// The classifier alone, which takes the output of [`front_end`](Self::front_end).
@@ -204,14 +225,25 @@ impl AnyModel {
 
 impl<K: InputKind> Model<K> for AnyModel {
     fn class_count(&self) -> usize {
-        self.class_count
+        self.scorers[0].class_count()
     }
 
     fn scores(&self, x: K::Batch<'_>, scores: &mut [f64], workspace: &mut Workspace) -> Result<()> {
         if scores.is_empty() {
             return Ok(());
         }
-        (self.scorer)(self.front_end(K::wrap(x))?, scores, workspace)
+        let (input, scorer) = self.prepare(K::wrap(x), workspace)?;
+        scorer.scores(input, scores, workspace)
+    }
+
+    fn score_columns(
+        &self,
+        x: K::Batch<'_>,
+        tile: &mut Matrix<f64>,
+        workspace: &mut Workspace,
+    ) -> Result<()> {
+        let (input, scorer) = self.prepare(K::wrap(x), workspace)?;
+        scorer.score_columns(input, tile, workspace)
     }
 }
 
@@ -229,9 +261,11 @@ impl Persist for AnyModel {
         let speakers = (rest.kind() == "speakers")
             .then(|| SpeakerModel::restore(rest).map(Arc::new))
             .transpose()?;
-        let (scorer, class_count) =
-            speakers.clone().map_or_else(|| restore_scorer(rest), |model| Ok(erased(model)))?;
-        Ok(Self { steps, scorer, class_count, speakers, part: Arc::new(part.clone()) })
+        let scorers = match &speakers {
+            Some(model) => [erased(model.clone()), erased(model.clone())],
+            None => restore_scorer(rest)?,
+        };
+        Ok(Self { steps, scorers, speakers, part: Arc::new(part.clone()) })
     }
 }
 

@@ -169,11 +169,14 @@ fn voice(args: &Args, reader: &Reader) -> Result<(usize, usize), Failure> {
             let path = folder
                 .and_then(|folder| place.path.strip_prefix(folder).ok())
                 .unwrap_or(&place.path);
-            let texts: Vec<String> =
-                known.iter().flatten().map(|column| text_cell(&column.1[row])).collect();
+            let texts: Vec<String> = known
+                .iter()
+                .flatten()
+                .map(|column| text_cell(&column.1[row]).into_owned())
+                .collect();
             writer
                 .serialize((
-                    text_cell(&path.to_string_lossy()),
+                    text_cell(&path.to_string_lossy()).into_owned(),
                     texts,
                     measures.map(|(_, value)| value),
                 ))

@@ -7,12 +7,12 @@ use std::path::PathBuf;
 use phonara::io::{Place, Reader};
 use phonara::prelude::{Clip, Decision, Workspace};
 use phonara::tasks::{AnyClassifier, InputKind};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use crate::data::Data;
 use crate::failure::Failure;
 use crate::model_choice::ModelChoice;
-use crate::output::{Output, text_cell};
+use crate::output::{Out, Output, text_cell};
 use crate::progress::Bar;
 
 #[derive(clap::Args)]
@@ -101,11 +101,9 @@ impl Results {
                 &mut Workspace::threaded(),
             );
         };
-        phonara::require::count(
-            "speakers in the model",
-            self.classes.len(),
-            phonara::Model::class_count(model),
-        )?;
+        if self.classes.len() != phonara::Model::class_count(model) {
+            return Err(phonara::Error::model("its names do not match its speakers"));
+        }
         for assessment in model.assess_all(&Clip::unwrap(data.input.clone())?)? {
             self.probabilities.extend(assessment.log_probabilities.iter().map(|log| log.exp()));
             self.decisions.push(match assessment.decision {
@@ -132,20 +130,15 @@ impl Results {
         )
     }
 
-    fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
-        #[derive(Serialize)]
-        struct Object<'a> {
-            classes: &'a [String],
-            predictions: Vec<Prediction<'a>>,
-        }
-        serde_json::to_writer(
-            &mut *out,
-            &Object { classes: &self.classes, predictions: self.predictions().collect() },
-        )?;
-        writeln!(out)
+    fn write_json(&self, out: &mut Out) -> io::Result<()> {
+        out.write_all(b"{\"classes\":")?;
+        serde_json::to_writer(&mut *out, &self.classes)?;
+        out.write_all(b",\"predictions\":")?;
+        serde_json::Serializer::new(&mut *out).collect_seq(self.predictions())?;
+        writeln!(out, "}}")
     }
 
-    fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+    fn write_csv(&self, out: &mut Out) -> io::Result<()> {
         let mut writer = csv::Writer::from_writer(out);
         // The CSV writer's own error would hide a closed pipe.
         let unwrapped = |error: csv::Error| match error.into_kind() {
@@ -167,14 +160,14 @@ impl Results {
                     .chain(columns),
             )
             .map_err(unwrapped)?;
+        let mut rounded = Vec::new();
         for Prediction { place, label, decision, probabilities } in self.predictions() {
-            let place: Vec<_> = place
-                .iter()
-                .map(|place| (text_cell(&place.path), place.start, place.end))
-                .collect();
-            let rounded: Vec<f32> = probabilities.iter().map(|&p| p as f32).collect();
+            let place =
+                place.as_ref().map(|place| (text_cell(&place.path), place.start, place.end));
+            rounded.clear();
+            rounded.extend(probabilities.iter().map(|&p| p as f32));
             writer
-                .serialize((place, text_cell(label), decision.as_slice(), rounded))
+                .serialize((place.as_slice(), text_cell(label), decision.as_slice(), &rounded))
                 .map_err(unwrapped)?;
         }
         writer.flush()
