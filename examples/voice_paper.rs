@@ -27,14 +27,8 @@ fn main() -> Result<()> {
             (clips.into(), labels, None)
         }
     };
-    let measured = clips
-        .map(|_, clip| {
-            clip.sample_signals()
-                .into_iter()
-                .map(|samples| parameters(&Clip::new(samples.to_vec(), clip.sample_rate)))
-                .collect::<Result<Vec<_>>>()
-        })?
-        .concat();
+    let measured =
+        clips.map_signals(|_, signal, rate| parameters(&Clip::new(signal.to_vec(), rate)))?;
     // A missing measure is a log of 0, far above any real one: no cycles were found.
     let x = Rows::from(Matrix::from_fn(measured.len(), 6, |i, j| measured[i][j].unwrap_or(0.0)));
     let options =

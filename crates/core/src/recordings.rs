@@ -387,3 +387,20 @@ impl<R: Recording> Kind for R {
         batch.select(samples)
     }
 }
+
+impl Recordings<'_, Clip> {
+    /// Runs `work` in parallel on every sample's recording number, signal and sample rate.
+    ///
+    /// # Errors
+    /// Those of reading a recording and of `work`, with the recording's name.
+    pub fn map_signals<T: Send>(
+        &self,
+        work: impl Fn(usize, &[f32], u32) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let each = self.map(|index, clip| {
+            let signals = clip.sample_signals().into_iter();
+            signals.map(|signal| work(index, signal, clip.sample_rate)).collect::<Result<Vec<_>>>()
+        })?;
+        Ok(each.into_iter().flatten().collect())
+    }
+}

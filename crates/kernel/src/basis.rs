@@ -101,11 +101,15 @@ fn invert_lower<T: Real>(lower: View<'_, f64>, context: &Context<'_>) -> Result<
         }
         Ok((below, columns, strip.cast::<T>()))
     };
-    parallel::try_reduce(parallel::blocks(size, 192), solve, |solved: Result<_>| {
-        solved.map(|(rows, columns, strip)| {
-            inverse.view_mut().rows(rows).columns(columns).copy_from(strip.view())
-        })
-    })?;
+    parallel::try_reduce(
+        parallel::blocks(size, (size / 8).clamp(48, 192)),
+        solve,
+        |solved: Result<_>| {
+            solved.map(|(rows, columns, strip)| {
+                inverse.view_mut().rows(rows).columns(columns).copy_from(strip.view())
+            })
+        },
+    )?;
     Ok(inverse)
 }
 

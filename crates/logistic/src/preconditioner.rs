@@ -13,8 +13,8 @@ use crate::training::Stopping;
 
 /// Sampled rows for each exactly treated feature.
 const ROWS_PER_RANK: usize = 6;
-/// A row's Nyström features cost their number squared, so only about as many are computed as rows
-/// are sampled, and at least this many.
+/// A row's Nyström features cost their number squared. So only a quarter are computed, or as many
+/// as rows are sampled, and at least this many.
 const MEASURED: usize = 768;
 /// The further ones get this multiple of the last measured curvatures. They are coupled with each
 /// other, so a step that is too long costs far more iterations than one that is too short.
@@ -47,7 +47,7 @@ impl Effort {
         // A rough fit takes too few steps to repay more than that on a small table.
         let least = if stopping.tolerance >= 1e-3 { 32 } else { 64 };
         let wanted = ((0.7 * (rows as f64).sqrt()) as usize / 32 * 32).clamp(least, 512);
-        let measured = (ROWS_PER_RANK * wanted).max(MEASURED);
+        let measured = (ROWS_PER_RANK * wanted).max(MEASURED).max(map.width() / 4);
         let width = if matches!(map, FeatureMap::Nystrom(_)) {
             map.width().min(measured)
         } else {

@@ -20,7 +20,7 @@ pub enum Activation {
 fn each<T: Copy>(values: &mut [T], change: impl Fn(T) -> T) {
     vectorized(
         #[inline(always)]
-        || values.iter_mut().for_each(|value| *value = change(*value)),
+        move || values.iter_mut().for_each(|value| *value = change(*value)),
     );
 }
 
@@ -28,7 +28,7 @@ fn each<T: Copy>(values: &mut [T], change: impl Fn(T) -> T) {
 fn each_pair<T: Copy>(errors: &mut [T], outputs: &[T], change: impl Fn(T, T) -> T) {
     vectorized(
         #[inline(always)]
-        || {
+        move || {
             errors
                 .iter_mut()
                 .zip(outputs)
@@ -45,23 +45,24 @@ impl Activation {
             Self::Sigmoid => (T::one(), T::zero()),
             Self::Tanh => (T::of(2.0), T::one()),
         };
-        each(values, |z| -stretch * z);
+        each(values, move |z| -stretch * z);
         exp(values);
-        each(values, |e| stretch / (T::one() + e) - shift);
+        each(values, move |e| stretch / (T::one() + e) - shift);
     }
 
     /// Multiplies `errors` by the slope at `outputs`, which dropout has zeroed or divided by `kept`.
     pub(crate) fn backpropagate<T: Real>(self, errors: &mut [T], outputs: &[T], kept: T) {
         let (zero, gain, dropping) = (T::zero(), kept.recip(), kept < T::one());
         match self {
-            Self::Relu => {
-                each_pair(errors, outputs, |error, a| if a > zero { error * gain } else { zero })
-            }
+            Self::Relu => each_pair(errors, outputs, move |error, a| {
+                error * if a > zero { gain } else { zero }
+            }),
             Self::Sigmoid => {
-                each_pair(errors, outputs, |error, a| error * a * (T::one() - a * kept))
+                each_pair(errors, outputs, move |error, a| error * a * (T::one() - a * kept))
             }
-            Self::Tanh => each_pair(errors, outputs, |error, a| {
-                if dropping && a == zero { zero } else { error * (gain - a * a * kept) }
+            Self::Tanh => each_pair(errors, outputs, move |error, a| {
+                let slope = gain - a * a * kept;
+                error * if dropping & (a == zero) { zero } else { slope }
             }),
         }
     }

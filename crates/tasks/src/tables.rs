@@ -49,7 +49,9 @@ impl Estimator<Row> for Tables {
             })?
             .log_loss(1.0);
             if loss < tuned_loss {
-                let (model, report) = OneVsOne::new(klr).fit_classes(x, y, context)?;
+                // As for a tuned model, the penalty is too rough a choice to deserve more digits.
+                let (model, report) =
+                    OneVsOne::new(klr.tolerance(2e-4)).fit_classes(x, y, context)?;
                 let count = phonara_core::Contest::pairs(y.class_count).count();
                 return Ok((
                     AnyModel::restore(&model.store()?)?,

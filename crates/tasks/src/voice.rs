@@ -123,14 +123,10 @@ fn measure_all(
     x: &Recordings<'_, Clip>,
     context: &Context<'_>,
 ) -> Result<Vec<Values>> {
-    let each = x.map(|index, clip| {
+    x.map_signals(|index, signal, rate| {
         context.advance("features", index, Some(x.len()))?;
-        clip.sample_signals()
-            .into_iter()
-            .map(|samples| measure(extractor, samples, clip.sample_rate))
-            .collect::<Result<Vec<_>>>()
-    })?;
-    Ok(each.concat())
+        measure(extractor, signal, rate)
+    })
 }
 
 impl VoiceFeatureMap {

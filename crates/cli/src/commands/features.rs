@@ -132,20 +132,9 @@ fn segments(args: &Args, reader: &Reader) -> Result<(usize, usize), Failure> {
 fn voice(args: &Args, reader: &Reader) -> Result<(usize, usize), Failure> {
     let data = Data::read(Task::Voice, &args.input, reader)?;
     check_destination(&args.output, data.files())?;
-    let measure = |clip: &Clip, samples: &[f32]| {
-        Ok(VoiceMeasures::of(
-            &Clip::new(samples.to_vec(), clip.sample_rate),
-            PitchRange::default(),
-        )?
-        .named())
-    };
-    let of_clip = |_, clip: &Clip| {
-        clip.sample_signals()
-            .into_iter()
-            .map(|samples| measure(clip, samples))
-            .collect::<phonara::Result<Vec<_>>>()
-    };
-    let measures = Clip::unwrap(data.input.clone())?.map(of_clip)?.concat();
+    let measures = Clip::unwrap(data.input.clone())?.map_signals(|_, signal, rate| {
+        Ok(VoiceMeasures::of(&Clip::new(signal.to_vec(), rate), PitchRange::default())?.named())
+    })?;
     let names = VoiceMeasures::default().named().map(|(name, _)| name);
     let values = Matrix::from_fn(measures.len(), names.len(), |i, j| {
         measures[i][j].1.unwrap_or(f64::NAN) as f32
