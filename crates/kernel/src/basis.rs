@@ -82,6 +82,7 @@ fn invert_lower<T: Real>(lower: View<'_, f64>, context: &Context<'_>) -> Result<
     let size = lower.nrows();
     let mut inverse = Matrix::zeros(size, size);
     let solve = |columns: std::ops::Range<usize>, _: &mut _| {
+        context.proceed()?;
         let (below, width) = (columns.start..size, columns.len());
         let lower = lower.rows(below.clone()).columns(below.clone());
         let mut strip = Matrix::from_fn(below.len(), width, |i, j| f64::from(i == j));
