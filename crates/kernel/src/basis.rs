@@ -1,5 +1,7 @@
 //! An orthonormal basis of the functions that some landmarks span.
 
+use std::ops::Range;
+
 use phonara_core::{Context, Part, Persist, Result, Rows, Scaler, Workspace};
 use phonara_math::{
     Matrix, Real, View, ViewMut, add_product, lower_product, parallel, solve_lower,
@@ -81,7 +83,7 @@ impl<T: Real> Basis<T> {
 fn invert_lower<T: Real>(lower: View<'_, f64>, context: &Context<'_>) -> Result<Matrix<T>> {
     let size = lower.nrows();
     let mut inverse = Matrix::zeros(size, size);
-    let solve = |columns: std::ops::Range<usize>, _: &mut _| {
+    let solve = |columns: Range<usize>, _: &mut _| {
         context.proceed()?;
         let (below, width) = (columns.start..size, columns.len());
         let lower = lower.rows(below.clone()).columns(below.clone());
@@ -106,8 +108,12 @@ fn invert_lower<T: Real>(lower: View<'_, f64>, context: &Context<'_>) -> Result<
         parallel::blocks(size, (size / 8).clamp(48, 192)),
         solve,
         |solved: Result<_>| {
-            solved.map(|(rows, columns, strip)| {
-                inverse.view_mut().rows(rows).columns(columns).copy_from(strip.view())
+            let (below, columns, strip): (Range<usize>, Range<usize>, Matrix<T>) = solved?;
+            // The first strip touches every page of the inverse, which alone can take a second.
+            parallel::blocks(below.len(), 512).try_for_each(|rows| {
+                let target = inverse.view_mut().rows(below.clone()).columns(columns.clone());
+                target.rows(rows.clone()).copy_from(strip.view().rows(rows));
+                context.proceed()
             })
         },
     )?;
