@@ -155,7 +155,7 @@ fn the_memory_budget_and_the_threads_leave_the_model_unchanged() {
     assert_fails_with(Klr::rbf().landmarks(20_000).fit(&x, &y), "fewer landmarks");
 }
 
-/// Most of these features are beyond those whose curvature the default solver measures.
+/// The last 232 of these features are beyond those whose curvature the default solver measures.
 #[test]
 fn many_landmarks_reach_the_optimum_of_newtons_method() {
     let (x, y) = blobs(1100, 12, 2, 1);

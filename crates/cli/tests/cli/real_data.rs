@@ -38,8 +38,7 @@ fn the_default_phone_model() {
 #[cfg_attr(not(real_data), ignore = "needs PHONARA_DATA")]
 fn speakers_are_recognised_in_other_recordings() {
     let shell = Shell::new();
-    // Each accuracy is a point below its target: another processor's rounding moves it by a few clips.
-    for (corpus, accuracy, eer) in [("librispeech", 0.87, 0.06), ("speechocean", 0.942, 0.013)] {
+    for (corpus, accuracy, eer) in [("librispeech", 0.88, 0.06), ("speechocean", 0.952, 0.013)] {
         shell.text(&format!("train speakers DATA/{corpus}/speakers-train.csv --background DATA/librispeech/background.csv -o m"));
         let figures = shell.json(&format!("evaluate m DATA/{corpus}/speakers-test.csv"));
         assert_within(&figures, "accuracy", accuracy..=1.0);
@@ -54,8 +53,7 @@ fn a_few_speakers_without_background_keep_the_false_accept_rate() {
     let [train, test] =
         ["train", "test"].map(|part| real_table(&format!("speechocean/speakers-{part}.csv")));
     let names: std::collections::BTreeSet<_> = train.iter().map(|row| &row["label"]).collect();
-    // Four speakers may leave the threshold so strict that nobody is named.
-    for (count, least_named) in [(4, 0.0), (12, 0.3)] {
+    for count in [4, 12] {
         let enrolled: Vec<_> = names.iter().step_by(names.len() / count).copied().collect();
         let rows = train.iter().filter(|row| enrolled.contains(&&row["label"]));
         let lines =
@@ -69,12 +67,11 @@ fn a_few_speakers_without_background_keep_the_false_accept_rate() {
             group.clone().filter(|(answer, _)| answer["decision"] == "known").count() as f64
                 / group.count() as f64
         };
-        assert!(
-            named(false) <= 0.03 && named(true) >= least_named,
-            "{count}: {} {}",
-            named(false),
-            named(true)
-        );
+        assert!(named(false) <= 0.03, "{count}: {}", named(false));
+        // Four speakers may leave the threshold so strict that nobody is named.
+        if count == 12 {
+            assert!(named(true) >= 0.3, "{}", named(true));
+        }
     }
 }
 
